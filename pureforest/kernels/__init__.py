@@ -1,0 +1,1 @@
+"""Loops over arrays, written once in plain Python and compiled by numba when that pays."""

@@ -1,0 +1,46 @@
+"""Names for the array types that kernels exchange, and two casts that they lean on."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+# Narrow integers overflow differently compiled and interpreted, so kernels widen what they load.
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+# An unsigned index spares compiled code the check for counting from the end.
+at: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
+
+
+def read_only(array: Array) -> Array:
+    """A view that refuses writes. Kernel inputs are passed so, for one compiled signature."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+def spans(starts: Array, lengths: Array) -> Ints:
+    """Every index in each of several ranges, end to end.
+
+    >>> spans(np.array([5, 0]), np.array([2, 3]))
+    array([5, 6, 0, 1, 2])
+    """
+    before = np.cumsum(lengths, dtype=np.int64) - lengths
+    indices: Ints = np.repeat(starts - before, lengths) + np.arange(lengths.sum(), dtype=np.int64)
+    return indices
+
+
+def offsets(lengths: Array) -> Ints:
+    """Where each of several runs starts when they are laid end to end, and where the last stops.
+
+    >>> offsets(np.array([2, 3]))
+    array([0, 2, 5])
+    """
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts

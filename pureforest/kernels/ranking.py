@@ -1,0 +1,80 @@
+"""Turn a column into dense ranks. NumPy does all of it, so a table is read with no compiling."""
+
+from typing import Any
+
+import numpy as np
+
+from pureforest.kernels.arrays import Array, Floats
+
+RANK_TYPES = [np.dtype(name) for name in ("uint8", "uint16", "uint32")]
+
+# Each cell's rank, and the distinct values in ascending order.
+Ranked = tuple[Array, Floats]
+
+_GLANCE = 16
+
+
+def dense_ranks(column: Array) -> Ranked:
+    """Rank a numeric column. NaN ranks after every value, and -0.0 is 0.0.
+
+    >>> dense_ranks(np.array([2.5, np.nan, -1.0, 2.5]))
+    (array([1, 2, 0, 1], dtype=uint8), array([-1. ,  2.5]))
+    """
+    column = np.ascontiguousarray(column)
+    if not len(column):
+        return np.zeros(0, np.uint8), np.zeros(0)
+    low, high = column.min().item(), column.max().item()
+    if low != low:
+        return _ranks_with_gaps(column)
+    if high - low <= 4 * len(column) + 256 and max(-low, high) < 2**53:
+        if column.dtype.kind != "f":
+            return _ranks_by_counting(column.astype(np.int64), int(low), int(high))
+        if all(map(float.is_integer, map(float, column[:_GLANCE]))):
+            whole = column.astype(np.int64)
+            if np.array_equal(whole, column):
+                return _ranks_by_counting(whole, int(low), int(high))
+    return _ranks_by_sorting(column)
+
+
+def rank_type(highest: int) -> np.dtype[Any]:
+    return RANK_TYPES[(highest >= 2**8) + (highest >= 2**16)]
+
+
+def _ranks_with_gaps(column: Array) -> Ranked:
+    present = np.flatnonzero(column == column)
+    present_ranks, levels = dense_ranks(column.take(present))
+    ranks = np.full(len(column), len(levels), rank_type(len(levels)))
+    ranks[present] = present_ranks
+    return ranks, levels
+
+
+def _ranks_by_counting(scratch: Array, low: int, high: int) -> Ranked:
+    if low:
+        scratch -= low
+    seen = np.zeros(high - low + 1, bool)
+    seen[scratch] = True
+    levels = seen.nonzero()[0]
+    kind = rank_type(len(levels) - 1)
+    if len(levels) == len(seen):
+        return scratch.astype(kind), np.add(levels, low, dtype=np.float64)
+    rank_of = np.empty(len(seen), kind)
+    rank_of[levels] = np.arange(len(levels), dtype=kind)
+    return rank_of.take(scratch), np.add(levels, low, dtype=np.float64)
+
+
+def _ranks_by_sorting(column: Array) -> Ranked:
+    order = column.argsort()
+    levels = column.take(order).astype(np.float64, copy=False)
+    is_new = np.empty(len(column), bool)
+    is_new[0] = True
+    np.not_equal(levels[1:], levels[:-1], out=is_new[1:])
+    n_levels = np.count_nonzero(is_new)
+    ranks = np.empty(len(column), rank_type(int(n_levels) - 1))
+    if n_levels == len(column):
+        ranks[order] = np.arange(len(column), dtype=ranks.dtype)
+    else:
+        levels = levels[is_new]
+        is_new[0] = False
+        ranks[order] = is_new.cumsum(dtype=ranks.dtype)
+    levels += 0.0
+    return ranks, levels

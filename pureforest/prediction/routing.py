@@ -1,0 +1,93 @@
+"""Encoded rows to leaves, in chunks that fit the cache and spread over the cores."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from toolz import count
+
+from pureforest.kernels.arrays import Array, Floats, read_only
+from pureforest.kernels.routing import BLOCK, add_shares, route
+from pureforest.kernels.threads import thread_count, threaded_map
+from pureforest.records.cells import Cells
+from pureforest.records.models import Forest, Tree
+from pureforest.records.table import MEAN
+
+_STEPS_PER_ROW = 40
+_ROUTES_WORTH_A_THREAD = 20_000
+_CHUNK_ROWS = 32_768
+_CHUNK_CELLS = 4_000_000
+# The kernel reads these where they lie; it is compiled once for each.
+_READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint8))
+
+
+class _Chunk(NamedTuple):
+    rows: slice
+    cells: Array
+    row_step: int
+    feature_step: int
+
+
+def leaves_of(tree: Tree, cells: Cells, threads: int | None = None) -> Array:
+    """The number of the node at which each row ends."""
+    leaves = np.empty(cells.n_rows, np.uint32)
+    run = route.sized(cells.n_rows * _STEPS_PER_ROW)
+    _each_chunk(lambda chunk: _route(run, tree, chunk, leaves[chunk.rows]), [tree], cells, threads)
+    return leaves
+
+
+def forest_average(forest: Forest, cells: Cells, threads: int | None = None) -> Floats:
+    """Each row's mean class shares, or mean prediction: added in tree order, then divided."""
+    classes = len(forest.schema.classes)
+    totals = np.zeros((cells.n_rows, classes) if classes else cells.n_rows)
+    run = route.sized(cells.n_rows * len(forest.trees) * _STEPS_PER_ROW)
+    add = add_shares.sized(totals.size * len(forest.trees))
+
+    def average(chunk: _Chunk) -> None:
+        part = totals[chunk.rows]
+        leaves = np.empty(len(part), np.uint32)
+        for tree in forest.trees:
+            _route(run, tree, chunk, leaves)
+            if classes:
+                add(tree.packed.summary, leaves, part)
+            else:
+                part += tree.packed.summary[leaves, MEAN]
+        part /= len(forest.trees)
+
+    _each_chunk(average, forest.trees, cells, threads)
+    return totals
+
+
+def _route(run: Callable[..., None], tree: Tree, chunk: _Chunk, leaves: Array) -> None:
+    if tree.n_nodes == 1:  # There may be no cell to read.
+        leaves.fill(0)
+    else:
+        scratch = np.empty((2, BLOCK), np.uint32)
+        run(tree.packed.routes, tree.packed.lookups, *chunk[1:], scratch, leaves)
+
+
+def _each_chunk(
+    work: Callable[[_Chunk], None], trees: Sequence[Tree], cells: Cells, threads: int | None
+) -> None:
+    worthwhile = cells.n_rows * len(trees) // _ROUTES_WORTH_A_THREAD
+    workers = min(thread_count(threads), worthwhile) if worthwhile > 1 else 1
+    size = min(_CHUNK_ROWS, max(BLOCK, _CHUNK_CELLS // max(cells.n_features, 1)))
+    chunks = -(-cells.n_rows // (size * workers)) * workers
+    edges = [cells.n_rows * index // max(chunks, 1) for index in range(chunks + 1)]
+    parts = map(slice, edges, edges[1:])
+    count(threaded_map(lambda rows: work(_chunk(cells, rows)), parts, workers))
+
+
+def _chunk(cells: Cells, rows: slice) -> _Chunk:
+    source, size = cells.columns, rows.stop - rows.start
+    if isinstance(source, Mapping):
+        # Features that are never asked about are left unwritten, and so cost nothing.
+        matrix = np.empty((max(source, default=0) + 1, size))
+        for feature, column in source.items():
+            matrix[feature] = column[rows]
+        return _Chunk(rows, read_only(matrix.ravel()), 1, size)
+    if source.dtype in _READ_IN_PLACE and source.flags.f_contiguous and source.flags.aligned:
+        return _Chunk(rows, read_only(source.ravel("F")[rows.start :]), 1, cells.n_rows)
+    kind = source.dtype if source.dtype in _READ_IN_PLACE else np.float64
+    matrix = np.require(source[rows], kind, ["C", "A"])
+    return _Chunk(rows, read_only(matrix.ravel()), cells.n_features, 1)

@@ -1,0 +1,37 @@
+"""The frozen values: questions, nodes, schemas, datasets, trees and forests."""
+
+from pureforest.records.dataset import Dataset
+from pureforest.records.models import Forest, Model, Tree
+from pureforest.records.nodes import Branch, Leaf, Node
+from pureforest.records.questions import AtMost, Cut, Groups, Present, Question, Split
+from pureforest.records.schema import Feature, Schema
+from pureforest.records.settings import Sample, Settings
+from pureforest.records.summaries import Counts, Moments, Summary
+from pureforest.records.traversal import fold, walk
+from pureforest.records.values import Label
+
+__all__ = [
+    "AtMost",
+    "Branch",
+    "Counts",
+    "Cut",
+    "Dataset",
+    "Feature",
+    "Forest",
+    "Groups",
+    "Label",
+    "Leaf",
+    "Model",
+    "Moments",
+    "Node",
+    "Present",
+    "Question",
+    "Sample",
+    "Schema",
+    "Settings",
+    "Split",
+    "Summary",
+    "Tree",
+    "fold",
+    "walk",
+]

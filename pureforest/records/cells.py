@@ -1,0 +1,27 @@
+"""Rows in a model's own numbers, ready to be routed."""
+
+from collections.abc import Mapping
+
+from attrs import frozen
+
+from pureforest.kernels.arrays import Array
+
+UNSEEN = -1
+
+
+@frozen(eq=False)
+class Cells:
+    """A matrix of rows by features, or just the columns that are needed, by feature position.
+
+    Arrays may have any numeric type, and may be the caller's own. A category is its position
+    among its feature's categories, or `UNSEEN`; a time is `values.to_number`; missing is NaN.
+    """
+
+    n_rows: int
+    n_features: int
+    columns: Array | Mapping[int, Array]
+
+    def column(self, feature: int) -> Array:
+        if isinstance(self.columns, Mapping):
+            return self.columns[feature]
+        return self.columns[:, feature]

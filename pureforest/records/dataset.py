@@ -1,0 +1,60 @@
+"""A table, encoded once for everything that learns from it."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from attrs import field, frozen
+
+from pureforest.kernels.arrays import Array, Floats, Ints, read_only
+from pureforest.records.columns import Columns
+from pureforest.records.schema import Schema, reduce_to_fields
+
+
+@frozen(eq=False, repr=False)
+class Dataset:
+    """Read-only columns, target and row weights, as `dataset` makes them.
+
+    A categorical column's values are positions among its feature's categories. `target` holds
+    int32 positions among the schema's classes, or float64 numbers for regression.
+    """
+
+    schema: Schema
+    columns: Columns
+    target: Array = field(converter=read_only)
+    weights: Floats = field(converter=read_only)
+
+    __reduce__ = reduce_to_fields
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def take(self, rows: Ints) -> "Dataset":
+        """The given rows, in the given order, under the same schema."""
+        return Dataset(self.schema, self.columns.take(rows), self.target[rows], self.weights[rows])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the rows and their order, the same on every machine."""
+        features = [(each.name, each.kind, each.categories) for each in self.schema.features]
+        digest = hashlib.sha256(ascii((features, self.schema.classes)).encode())
+        for array in self._arrays():
+            digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).ravel().data)
+        return digest.hexdigest()[:32]
+
+    def _arrays(self) -> Iterator[Array]:
+        yield from (*self.columns.arrays(), self.target, self.weights)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Dataset):
+            return NotImplemented
+        same_arrays = map(np.array_equal, self._arrays(), other._arrays())
+        return self.schema == other.schema and all(same_arrays)
+
+    def __hash__(self) -> int:
+        return hash((self.schema, len(self)))
+
+    def __repr__(self) -> str:
+        shape = f"{len(self):,} rows, {len(self.schema.features):,} features"
+        return f"<Dataset for {self.schema.task} of {self.schema.target!r}: {shape}>"

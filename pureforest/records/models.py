@@ -1,0 +1,195 @@
+"""Trees and forests."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from attrs import evolve, field, frozen
+
+from pureforest.errors import SettingsError
+from pureforest.records.nodes import Node
+from pureforest.records.packed import PackedTable, pack, unpack
+from pureforest.records.schema import Range, Schema, reduce_to_fields
+from pureforest.records.settings import Settings
+from pureforest.records.structure import check_structure
+from pureforest.records.table import NodeTable
+from pureforest.records.unfolding import flatten, unfold
+
+R = TypeVar("R")
+
+
+@frozen(repr=False)
+class Tree:
+    """A decision tree: a value that can be compared, hashed, pickled and saved.
+
+    `settings` says how it was grown, and is `None` for a tree that pureforest did not grow.
+    """
+
+    schema: Schema
+    settings: Settings | None
+    packed: PackedTable
+
+    __reduce__ = reduce_to_fields
+
+    @classmethod
+    def from_root(cls, schema: Schema, root: Node, settings: Settings | None = None) -> "Tree":
+        """A tree from hand-written records, whose structure is checked.
+
+        >>> from pureforest import Counts, Feature, Leaf
+        >>> schema = Schema([Feature("age")], "approved", [False, True])
+        >>> Tree.from_root(schema, Leaf(Counts([False, True], [0, 3]), impurity=0))
+        <Tree for 'approved': 1 leaf, depth 0>
+        """
+        table = flatten(schema, root)
+        check_structure(schema, table)
+        return cls.from_table(schema, table, settings)
+
+    @classmethod
+    def from_table(cls, schema: Schema, table: NodeTable, settings: Settings | None) -> "Tree":
+        """A tree from a table that is known to be sound."""
+        return cls(schema, settings, pack(table))
+
+    @property
+    def table(self) -> NodeTable:
+        """The nodes as plain columns, unpacked anew on each use."""
+        return unpack(self.packed)
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        """Every node's record, breadth first: a node's place here is its number everywhere."""
+        return unfold(self.schema, self.table)
+
+    @property
+    def root(self) -> Node:
+        return self.nodes[0]
+
+    @cached_property
+    def depth(self) -> int:
+        """The most questions on any path."""
+        return len(self.table.level_start) - 2
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.packed.routes)
+
+    @property
+    def n_leaves(self) -> int:
+        return self.n_nodes - len(self.packed.branch_gain)
+
+    @cached_property
+    def asked(self) -> tuple[int, ...]:
+        """The positions of the features that some branch asks about."""
+        return tuple(np.flatnonzero(np.bincount(self.packed.features())).tolist())
+
+    @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
+
+    def __repr__(self) -> str:
+        leaves = "1 leaf" if self.n_leaves == 1 else f"{self.n_leaves:,} leaves"
+        return f"<Tree for {self.schema.target!r}: {leaves}, depth {self.depth:,}>"
+
+    def _repr_html_(self) -> str:
+        from pureforest.rendering import to_html
+
+        return to_html(self)
+
+
+def _sharing_one_schema(given: Iterable[Tree]) -> tuple[Tree, ...]:
+    trees = tuple(given)
+    if not trees or not all(isinstance(tree, Tree) for tree in trees):
+        raise SettingsError("A Forest needs one Tree or more, and nothing else.")
+    schema, *others = {id(tree.schema): tree.schema for tree in trees}.values()
+    if not others:
+        return trees
+    if any(other != schema for other in others):
+        raise SettingsError(
+            "The trees of a forest must have the same schema: the same columns, categories and "
+            "classes. Make one dataset, and grow each forest on it or on a part of it."
+        )
+    known = [each.ranges for each in (schema, *others) if each.ranges]
+    shared = evolve(schema, ranges=[_widest(each) for each in zip(*known, strict=True)])
+    return tuple(evolve(tree, schema=shared) for tree in trees)
+
+
+def _widest(ranges: Iterable[Range | None]) -> Range | None:
+    ends = [end for each in ranges if each for end in each]
+    return (min(ends), max(ends)) if ends else None
+
+
+@frozen(repr=False)
+class Forest:
+    """Trees whose class shares, or means, are averaged. `a + b` joins two forests."""
+
+    trees: tuple[Tree, ...] = field(converter=_sharing_one_schema)
+
+    __reduce__ = reduce_to_fields
+
+    @property
+    def schema(self) -> Schema:
+        return self.trees[0].schema
+
+    @cached_property
+    def asked(self) -> tuple[int, ...]:
+        """The positions of the features that some tree asks about."""
+        return tuple(sorted({feature for tree in self.trees for feature in tree.asked}))
+
+    @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
+
+    def __add__(self, other: "Forest") -> "Forest":
+        if not isinstance(other, Forest):
+            return NotImplemented
+        if shared := self._origins() & other._origins():
+            raise SettingsError(
+                f"Both forests were grown from the same data with seed={min(shared)[1]}, so they "
+                "repeat each other's samples. Grow one of them with another seed."
+            )
+        return Forest(self.trees + other.trees)
+
+    def _origins(self) -> set[tuple[str, int]]:
+        samples = (tree.settings.sample for tree in self.trees if tree.settings)
+        return {(sample.data, sample.seed) for sample in samples if sample}
+
+    def __repr__(self) -> str:
+        trees = "1 tree" if len(self.trees) == 1 else f"{len(self.trees):,} trees"
+        nodes = sum(tree.n_nodes for tree in self.trees)
+        return f"<Forest for {self.schema.target!r}: {trees}, {nodes:,} nodes>"
+
+
+Model = Tree | Forest
+M = TypeVar("M", bound=Model)
+
+
+def derived(model: M, derive: Callable[[M], R]) -> R:
+    """`derive(model)`, worked out once and kept with the model. `derive` must be pure."""
+    kept = model._derived
+    if derive not in kept:
+        kept[derive] = derive(model)
+    return cast("R", kept[derive])
+
+
+def trees_of(model: Model, verb: str) -> tuple[Tree, ...]:
+    """The trees of either kind of model; for anything else, an error that names the verb."""
+    if isinstance(model, Forest):
+        return model.trees
+    if isinstance(model, Tree):
+        return (model,)
+    raise TypeError(f"{verb} takes a Tree or a Forest first; got {type(model).__name__}.")
+
+
+class NotATreeError(SettingsError, TypeError):
+    """A verb for single trees was given a forest."""
+
+
+def require_tree(model: object, verb: str) -> Tree:
+    """The model if it is a single tree; else an error that says the verb takes only those."""
+    if isinstance(model, Forest):
+        raise NotATreeError(
+            f"{verb} takes a single Tree, not a Forest. Apply it to a member: forest.trees[0]."
+        )
+    if not isinstance(model, Tree):
+        raise TypeError(f"{verb} takes a Tree first; got {type(model).__name__}.")
+    return model

@@ -1,0 +1,111 @@
+"""Branches and leaves. Nothing here recurses, so a tree may be as deep as it likes."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from attrs import field, frozen
+
+from pureforest.records.questions import Split
+from pureforest.records.summaries import Summary
+
+R = TypeVar("R")
+
+
+@frozen
+class Leaf:
+    """Where a row ends."""
+
+    summary: Summary
+    impurity: float
+
+
+def _nodes(children: Iterable["Node"]) -> tuple["Node", ...]:
+    return tuple(children)
+
+
+@frozen(eq=False, repr=False)
+class Branch:
+    """A split, with one child for each answer to its question."""
+
+    split: Split
+    children: tuple["Node", ...] = field(converter=_nodes)
+    summary: Summary
+    impurity: float
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Branch):
+            return NotImplemented
+        pairs = zip(_outline(self), _outline(other), strict=True)
+        return self is other or all(mine == theirs for mine, theirs in pairs)
+
+    def __hash__(self) -> int:
+        return hash(tuple(_outline(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_outline, (tuple(_outline(self)),)
+
+    def __repr__(self) -> str:
+        pieces = []
+        waiting: list[Node | str] = [self]
+        while waiting:
+            item = waiting.pop()
+            if isinstance(item, Branch):
+                pieces.append(f"Branch(split={item.split!r}, children=(")
+                waiting.append(f"), summary={item.summary!r}, impurity={item.impurity!r})")
+                waiting += [each for child in item.children[::-1] for each in (child, ", ")][:-1]
+            else:
+                pieces.append(str(item))
+        return "".join(pieces)
+
+
+Node = Branch | Leaf
+_Entry = Leaf | tuple[Split, int, Summary, float]
+
+
+def preorder(root: Node) -> Iterator[Node]:
+    """Each node, and then the nodes under each of its children in turn."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        if isinstance(node, Branch):
+            waiting += reversed(node.children)
+
+
+def fold_nodes(
+    root: Node, leaf: Callable[[Leaf], R], branch: Callable[[Branch, tuple[R, ...]], R]
+) -> R:
+    """Combine results from the leaves up, visiting children in their order."""
+    results: list[R] = []
+    waiting = [(root, False)]
+    while waiting:
+        node, children_done = waiting.pop()
+        if isinstance(node, Leaf):
+            results.append(leaf(node))
+        elif children_done:
+            first = len(results) - len(node.children)
+            results[first:] = [branch(node, tuple(results[first:]))]
+        else:
+            waiting.append((node, True))
+            waiting += ((child, False) for child in reversed(node.children))
+    return results[0]
+
+
+def _outline(root: Node) -> Iterator[_Entry]:
+    """The nodes in preorder, each branch with the number of its children in place of them."""
+    for node in preorder(root):
+        if isinstance(node, Branch):
+            yield node.split, len(node.children), node.summary, node.impurity
+        else:
+            yield node
+
+
+def _from_outline(outline: tuple[_Entry, ...]) -> Node:
+    built: list[Node] = []
+    for entry in reversed(outline):
+        if isinstance(entry, tuple):
+            split, arity, summary, impurity = entry
+            built.append(Branch(split, [built.pop() for _ in range(arity)], summary, impurity))
+        else:
+            built.append(entry)
+    return built[0]

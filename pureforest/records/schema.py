@@ -1,0 +1,133 @@
+"""What a model knows about the table it came from."""
+
+from functools import cached_property
+from math import isfinite
+from typing import Any, Literal, get_args
+
+from attrs import Factory, field, fields, frozen
+from toolz import frequencies
+
+from pureforest.errors import FormatError, SettingsError, suggestion
+from pureforest.records.limits import MAX_CLASSES
+from pureforest.records.values import Label, Ordered, from_number, labels, typed
+
+Kind = Literal["number", "date", "timestamp", "time", "duration", "category", "ordinal"]
+Task = Literal["classification", "regression"]
+Range = tuple[float, float]
+
+
+def reduce_to_fields(record: Any) -> tuple[type, tuple[Any, ...]]:
+    """Pickle a record as a call of its class, which leaves its caches behind."""
+    return type(record), tuple(getattr(record, each.name) for each in fields(type(record)))
+
+
+@frozen
+class Feature:
+    """A column that a tree may ask about.
+
+    A "category" has its `categories` sorted and an "ordinal" has them in their own order; the
+    other kinds are ordered values and have none. `zone` names the time zone of a "timestamp".
+
+    >>> Feature("size", "ordinal", ["small", "large"]).positions
+    {'small': 0, 'large': 1}
+    """
+
+    name: str
+    kind: Kind = "number"
+    categories: tuple[Label, ...] = field(default=(), converter=labels, eq=typed)
+    zone: str | None = None
+
+    __reduce__ = reduce_to_fields
+
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise FormatError(f"A feature's name must be text; got {self.name!r}.")
+        if self.kind not in _KINDS:
+            advice = suggestion(self.kind, _KINDS)
+            raise FormatError(f"Feature {self.name!r} has the unknown kind {self.kind!r}. {advice}")
+        if self.categories and not self.is_categorical:
+            raise FormatError(f"Feature {self.name!r} is a {self.kind}, so it has no categories.")
+        if self.zone is not None and self.kind != "timestamp":
+            raise FormatError(f"Feature {self.name!r} is a {self.kind}, so it has no time zone.")
+        if self.categories:
+            _check_labels(self.categories, f"The categories of {self.name!r}")
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.kind in ("category", "ordinal")
+
+    @cached_property
+    def positions(self) -> dict[Label, int]:
+        """Each category's place in `categories`: the number that stands for it in arrays."""
+        return {category: position for position, category in enumerate(self.categories)}
+
+    def value(self, number: float) -> Ordered:
+        """The value of an ordered feature that a number in an array stands for."""
+        return from_number(number, self.kind, self.zone is not None)
+
+
+@frozen
+class Schema:
+    """The features, the target's name and, for classification, its classes.
+
+    `columns` names every column of the training table in order, for rows that come unnamed.
+    `ranges` holds each ordered feature's least and greatest finite value in training, where that
+    is known. Ranges give `counterfactual` its scale, and take no part in equality.
+
+    >>> Schema([Feature("age")], "approved", [False, True]).task
+    'classification'
+    """
+
+    features: tuple[Feature, ...] = field(converter=tuple)
+    target: str
+    classes: tuple[Label, ...] = field(default=(), converter=labels, eq=typed)
+    columns: tuple[str, ...] = field(
+        default=Factory(lambda self: (*self.names, self.target), takes_self=True), converter=tuple
+    )
+    ranges: tuple[Range | None, ...] = field(default=(), converter=tuple, eq=False, repr=False)
+
+    __reduce__ = reduce_to_fields
+
+    def __attrs_post_init__(self) -> None:
+        _check_labels((*self.names, self.target), "The names of the features and the target")
+        _check_labels(self.columns, "The columns")
+        _check_labels(self.classes, "The classes")
+        if not set(self.columns).issuperset(self.names):
+            raise FormatError("The columns must include every feature.")
+        if len(self.classes) > MAX_CLASSES:
+            raise FormatError(f"{len(self.classes):,} classes exceed the limit of {MAX_CLASSES:,}.")
+        if len(self.ranges) not in (0, len(self.features)):
+            raise FormatError("There must be one range for each feature, or none at all.")
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.classes else "regression"
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The features' names."""
+        return tuple(feature.name for feature in self.features)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each feature's place in `features`, by name."""
+        return {name: position for position, name in enumerate(self.names)}
+
+    def feature(self, name: str) -> Feature:
+        """The feature of that name, or a `SettingsError` that suggests one."""
+        if name not in self.positions:
+            raise SettingsError(f"There is no feature {name!r}. {suggestion(name, self.names)}")
+        return self.features[self.positions[name]]
+
+
+_KINDS = get_args(Kind)
+
+
+def _check_labels(values: tuple[Label, ...], subject: str) -> None:
+    if not {bool, int, str}.issuperset(map(type, values)):
+        for value in values:
+            if not (isinstance(value, int | str) or (isinstance(value, float) and isfinite(value))):
+                raise FormatError(f"{subject} must be text, booleans or finite numbers: {value!r}.")
+    if len(set(values)) < len(values):
+        repeated = next(value for value, count in frequencies(values).items() if count > 1)
+        raise FormatError(f"{subject} must all differ, but {repeated!r} comes twice.")

@@ -1,0 +1,41 @@
+"""How a tree was grown."""
+
+from typing import Literal
+
+from attrs import frozen
+
+from pureforest.records.values import Label
+
+Criterion = Literal["gini", "entropy", "gain_ratio", "squared_error"]
+Categories = Literal["subset", "one_vs_rest", "multiway"]
+
+
+@frozen
+class Sample:
+    """Which tree of which forest this is: all that its randomness follows from.
+
+    `data` is the fingerprint of the table that the forest was grown on.
+    """
+
+    data: str
+    seed: int
+    position: int
+    max_features: int
+
+
+@frozen
+class Settings:
+    """The options of `build`, with mappings as pairs in the schema's order."""
+
+    criterion: Criterion
+    categories: Categories = "subset"
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    min_samples_split: float = 0.0
+    min_samples_leaf: float = 0.0
+    min_gain: float | None = None
+    class_weights: tuple[tuple[Label, float], ...] | Literal["balanced"] | None = None
+    monotone: tuple[tuple[str, int], ...] = ()
+    max_bins: int | None = None
+    chance_penalty: float = 0.0
+    sample: Sample | None = None

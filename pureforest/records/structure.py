@@ -1,0 +1,91 @@
+"""Check that a node table from outside is safe to use: indices, types and finiteness.
+
+Whether its numbers make sense is for `audit` to say.
+"""
+
+from datetime import date, datetime, timedelta
+
+import numpy as np
+
+from pureforest.errors import FormatError
+from pureforest.kernels.arrays import Flags
+from pureforest.records.schema import Schema
+from pureforest.records.table import NodeTable, node_weights
+from pureforest.records.values import MICROSECONDS_PER_DAY, to_number
+
+_FIRST, _LAST = to_number(date.min), np.nextafter(to_number(datetime.max), 0)
+_LONGEST = to_number(timedelta(days=timedelta.max.days))
+# For each kind of time: the least and greatest threshold, and what it is a multiple of.
+_TIME_THRESHOLDS = {
+    "date": (_FIRST, _LAST, MICROSECONDS_PER_DAY),
+    "timestamp": (_FIRST, _LAST, 1),
+    "time": (0, MICROSECONDS_PER_DAY - 1, 1),
+    "duration": (-_LONGEST, _LONGEST, 1),
+}
+
+
+def check_structure(schema: Schema, table: NodeTable) -> None:
+    """Raise a `FormatError` that names the first faulty node, if there is one."""
+    _check_shape(table)
+    _check_questions(schema, table)
+    _check_groups(schema, table)
+    _check_numbers(schema, table)
+
+
+def _refuse(faulty: Flags, reason: str) -> None:
+    if faulty.any():
+        raise FormatError(f"Node {faulty.argmax()} {reason}.")
+
+
+def _check_shape(table: NodeTable) -> None:
+    if not len(table):
+        raise FormatError("A tree needs at least one node.")
+    _refuse((table.arity < 0) | (table.arity == 1), "must have no children, or two or more")
+    _refuse(table.first_child + table.arity > len(table), "has a child that does not exist")
+    _refuse(table.first_child <= np.arange(len(table)), "is the child of no node before it")
+
+
+def _check_questions(schema: Schema, table: NodeTable) -> None:
+    branch = ~table.is_leaf
+    unknown = (table.feature < 0) | (table.feature >= len(schema.features))
+    _refuse(branch & unknown, "asks about an unknown feature")
+    for name, child in (("missing", table.missing), ("otherwise", table.otherwise)):
+        _refuse(branch & ((child < 0) | (child >= table.arity)), f"has no child {name!r} points to")
+    _refuse(branch & ~table.is_grouped & (table.arity != 2), "must have two children")
+    _refuse(table.threshold == -np.inf, "has a threshold that is not finite")
+    categorical = np.array([each.is_categorical for each in schema.features] + [False])
+    at_most = np.isfinite(table.threshold)
+    _refuse(at_most & categorical[table.feature], "compares categories with a threshold")
+    _refuse(table.is_grouped & ~categorical[table.feature], "groups a feature with no categories")
+    for kind in _TIME_THRESHOLDS.keys() & {each.kind for each in schema.features}:
+        least, most, step = _TIME_THRESHOLDS[kind]
+        of_kind = np.array([each.kind == kind for each in schema.features] + [False])
+        value = np.where(at_most & of_kind[table.feature], table.threshold, 0)
+        _refuse((value < least) | (value > most) | (value % step != 0), f"needs a valid {kind}")
+
+
+def _check_groups(schema: Schema, table: NodeTable) -> None:
+    owner = np.repeat(np.arange(len(table)), table.n_members)
+    known = np.array([len(each.categories) for each in schema.features] + [0])
+    category, child = table.member_category, table.member_child
+    repeated = np.zeros(len(owner), bool)
+    repeated[1:] = (owner[1:] == owner[:-1]) & (category[1:] <= category[:-1])
+    for faulty, reason in (
+        ((category < 0) | (category >= known[table.feature[owner]]), "lists an unknown category"),
+        ((child < 0) | (child >= table.arity[owner]), "has more groups than children"),
+        (repeated, "lists a category twice"),
+    ):
+        _refuse(np.bincount(owner[faulty], minlength=1) > 0, reason)
+
+
+def _check_numbers(schema: Schema, table: NodeTable) -> None:
+    _refuse(~np.isfinite(table.gain), "has a gain that is not finite")
+    _refuse(~np.isfinite(table.impurity), "has an impurity that is not finite")
+    with np.errstate(over="ignore", invalid="ignore"):
+        weight = node_weights(table.summary, bool(schema.classes))
+    _refuse(~np.isfinite(weight), "has a weight that is not finite")
+    weights = table.summary if schema.classes else weight[:, None]
+    if weights.min() < 0:
+        _refuse(np.any(weights < 0, axis=1), "has a negative weight")
+    if not schema.classes:
+        _refuse(~np.all(np.isfinite(table.summary), axis=1), "has a moment that is not finite")

@@ -1,0 +1,115 @@
+"""A tree as columns with one entry per node: the form that bulk work uses.
+
+Nodes are numbered breadth first. So the root is 0, siblings are adjacent, a child comes after its
+parent, `arity` alone fixes the shape, and equal trees have equal columns.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from attrs import frozen
+
+from pureforest.kernels.arrays import Array, Flags, Floats, Ints, offsets, spans
+
+# The columns of `summary` in a regression tree.
+WEIGHT, MEAN, VARIANCE = range(3)
+
+
+@frozen(eq=False)
+class NodeTable:
+    """Plain columns to compute with. `Tree.table` unpacks one; `Tree.from_table` packs one.
+
+    A `Groups` node lists `n_members` categories. They lie end to end in `member_category`, as
+    positions among the feature's categories, ascending within each node; `member_child` is the
+    group that each is in.
+    """
+
+    arity: Ints  # 0 at a leaf
+    feature: Ints  # a position in the schema; -1 at a leaf
+    threshold: Floats  # infinity for `Present`; NaN for `Groups` and at a leaf
+    missing: Ints  # 1 for `Present`; 0 at a leaf
+    otherwise: Ints  # 0 but for `Groups`
+    n_members: Ints
+    member_category: Ints
+    member_child: Ints
+    gain: Floats  # 0 at a leaf
+    impurity: Floats
+    summary: Floats  # a row per node: the class weights, or WEIGHT, MEAN and VARIANCE
+
+    def __len__(self) -> int:
+        return len(self.arity)
+
+    @cached_property
+    def is_leaf(self) -> Flags:
+        leaves: Flags = self.arity == 0
+        return leaves
+
+    @cached_property
+    def is_grouped(self) -> Flags:
+        grouped: Flags = np.isnan(self.threshold) & ~self.is_leaf
+        return grouped
+
+    @cached_property
+    def first_child(self) -> Ints:
+        """Where each node's children start, or for a leaf would start."""
+        return offsets(self.arity)[:-1] + 1
+
+    @cached_property
+    def parent(self) -> Ints:
+        """Each node's parent; -1 for the root."""
+        return np.concatenate([[-1], np.repeat(np.arange(len(self)), self.arity)])
+
+    @cached_property
+    def member_start(self) -> Ints:
+        """Where each node's members start, and where the last one's stop."""
+        return offsets(self.n_members)
+
+    @cached_property
+    def level_start(self) -> Ints:
+        """The first node at each depth, and then the number of nodes."""
+        starts, first_child = [0, 1], self.first_child
+        while starts[-1] < len(self):
+            starts.append(first_child.item(starts[-1]))
+        return np.array(starts)
+
+    @cached_property
+    def depth(self) -> Ints:
+        """The number of questions above each node."""
+        sizes = np.diff(self.level_start)
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    def select(self, nodes: Ints, as_leaves: Flags) -> "NodeTable":
+        """The given nodes in the given order, those flagged among them made into leaves."""
+        n_members = np.where(as_leaves, 0, self.n_members[nodes])
+        members = spans(self.member_start[nodes], n_members)
+        return NodeTable(
+            arity=np.where(as_leaves, 0, self.arity[nodes]),
+            feature=np.where(as_leaves, -1, self.feature[nodes]),
+            threshold=np.where(as_leaves, np.nan, self.threshold[nodes]),
+            missing=np.where(as_leaves, 0, self.missing[nodes]),
+            otherwise=np.where(as_leaves, 0, self.otherwise[nodes]),
+            n_members=n_members,
+            member_category=self.member_category[members],
+            member_child=self.member_child[members],
+            gain=np.where(as_leaves, 0.0, self.gain[nodes]),
+            impurity=self.impurity[nodes],
+            summary=self.summary.take(nodes, axis=0),
+        )
+
+
+def node_weights(summary: Array, classified: bool) -> Floats:
+    """Each node's weight, added up in the same order as `Counts.weight`."""
+    if not classified:
+        return summary[:, WEIGHT]
+    total = np.zeros(len(summary))
+    for column in summary.T:
+        total += column
+    return total
+
+
+def class_shares(weights: Array) -> Floats:
+    """`Counts.shares` for each row of class weights."""
+    total = node_weights(weights, classified=True)[:, None]
+    shares = np.full(weights.shape, 1 / weights.shape[1])
+    np.divide(weights, total, out=shares, where=total > 0)
+    return shares

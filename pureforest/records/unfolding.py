@@ -1,0 +1,178 @@
+"""The pair of functions that joins a tree's two forms: nested records and a flat table."""
+
+from datetime import date, datetime, time, timedelta
+from math import inf, isfinite, nan
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pureforest.errors import FormatError, SettingsError, suggestion
+from pureforest.records.nodes import Branch, Leaf, Node
+from pureforest.records.questions import AtMost, Cut, Groups, Present, Question, Split
+from pureforest.records.schema import Feature, Schema
+from pureforest.records.summaries import Counts, Moments, Summary
+from pureforest.records.table import NodeTable
+from pureforest.records.values import Label, to_number
+
+_THRESHOLD_TYPES = {"date": date, "timestamp": datetime, "time": time, "duration": timedelta}
+
+
+class FlatQuestion(NamedTuple):
+    """A question as one row of a `NodeTable`. The defaults are a leaf's."""
+
+    arity: int = 0
+    feature: int = -1
+    threshold: float = nan
+    missing: int = 0
+    otherwise: int = 0
+    members: tuple[tuple[int, int], ...] = ()
+
+
+def unfold(schema: Schema, table: NodeTable) -> tuple[Node, ...]:
+    """The record of every node, numbered as in the table: the root comes first."""
+    nodes: list[Any] = [None] * len(table)
+    arity, first_child = table.arity.tolist(), table.first_child.tolist()
+    gain, impurity, rows = table.gain.tolist(), table.impurity.tolist(), table.summary.tolist()
+    for index in reversed(range(len(table))):
+        row = rows[index]
+        summary: Summary = Counts(schema.classes, row) if schema.classes else Moments(*row)
+        if arity[index]:
+            split = Split(question_at(schema, table, index), gain[index])
+            children = nodes[first_child[index] : first_child[index] + arity[index]]
+            nodes[index] = Branch(split, children, summary, impurity[index])
+        else:
+            nodes[index] = Leaf(summary, impurity[index])
+    return tuple(nodes)
+
+
+def question_at(schema: Schema, table: NodeTable, index: int) -> Question:
+    """The question that one branch asks."""
+    feature = schema.features[table.feature.item(index)]
+    threshold, missing = table.threshold.item(index), table.missing.item(index)
+    if isfinite(threshold):
+        return Question(feature.name, AtMost(feature.value(threshold), missing))
+    if threshold == inf:
+        return Question(feature.name, Present())
+    members = slice(table.member_start.item(index), table.member_start.item(index + 1))
+    groups: list[list[Label]] = [[] for _ in range(table.arity.item(index))]
+    for category, child in zip(
+        table.member_category[members].tolist(), table.member_child[members].tolist(), strict=True
+    ):
+        groups[child].append(feature.categories[category])
+    return Question(feature.name, Groups(groups, missing, table.otherwise.item(index)))
+
+
+def flatten(schema: Schema, root: Node) -> NodeTable:
+    """The table of a nested tree. A record that does not fit the schema is a `FormatError`."""
+    nodes = [root]
+    questions, figures = [], []
+    for index, node in enumerate(nodes):
+        try:
+            question, gain = _flat_split(schema, node)
+            figures.append(_numbers(gain, node.impurity, *_flat_summary(schema, node.summary)))
+        except SettingsError as error:
+            raise FormatError(f"Node {index}, counting breadth first: {error}") from None
+        questions.append(question)
+        nodes += node.children if isinstance(node, Branch) else ()
+    arity, feature, threshold, missing, otherwise, members = zip(*questions, strict=True)
+    pairs = np.array([pair for each in members for pair in each], np.int64).reshape(-1, 2)
+    numbers = np.array(figures, np.float64)
+    return NodeTable(
+        arity=np.array(arity, np.int64),
+        feature=np.array(feature, np.int64),
+        threshold=np.array(threshold, np.float64),
+        missing=np.array(missing, np.int64),
+        otherwise=np.array(otherwise, np.int64),
+        n_members=np.array(list(map(len, members)), np.int64),
+        member_category=pairs[:, 0],
+        member_child=pairs[:, 1],
+        gain=numbers[:, 0],
+        impurity=numbers[:, 1],
+        summary=numbers[:, 2:],
+    )
+
+
+def flat_question(schema: Schema, question: Question) -> FlatQuestion:
+    """A question in the schema's numbers, or a `SettingsError` that says why it does not fit."""
+    if not (isinstance(question, Question) and isinstance(question.cut, Cut)):
+        raise SettingsError(f"Expected a Question with AtMost, Groups or Present: {question!r}.")
+    feature, cut = schema.feature(question.feature), question.cut
+    position, missing = schema.positions[feature.name], _child("missing", cut.missing, cut.arity)
+    match cut:
+        case AtMost(threshold):
+            return FlatQuestion(2, position, _flat_threshold(feature, threshold), missing)
+        case Groups(groups):
+            otherwise = _child("otherwise", cut.otherwise, cut.arity)
+            members = _flat_members(feature, groups)
+            return FlatQuestion(cut.arity, position, nan, missing, otherwise, members)
+    return FlatQuestion(2, position, inf, missing)
+
+
+def _flat_split(schema: Schema, node: object) -> tuple[FlatQuestion, float]:
+    if isinstance(node, Leaf):
+        return FlatQuestion(), 0.0
+    if not (isinstance(node, Branch) and isinstance(node.split, Split)):
+        raise SettingsError(f"Expected a Leaf, or a Branch with a Split; got {type(node)}.")
+    question = flat_question(schema, node.split.question)
+    if question.arity != len(node.children):
+        raise SettingsError(f"It needs {question.arity} children but has {len(node.children)}.")
+    return question, node.split.gain
+
+
+def _child(name: str, child: object, arity: int) -> int:
+    if not (isinstance(child, int | Integral) and 0 <= int(child) < arity):
+        raise SettingsError(f"{name}={child!r} must be the number of a child, below {arity}.")
+    return int(child)
+
+
+def _flat_threshold(feature: Feature, threshold: Any) -> float:
+    if feature.is_categorical:
+        raise SettingsError(f"{feature.name!r} holds categories: use Groups, not AtMost.")
+    fits = isinstance(threshold, _THRESHOLD_TYPES.get(feature.kind, float))
+    if fits and isinstance(threshold, datetime):
+        fits = (threshold.utcoffset() is None) == (feature.zone is None)
+    if not (fits and isfinite(to_number(threshold))):
+        wanted = f"{feature.kind} with a time zone" if feature.zone else feature.kind
+        raise SettingsError(
+            f"The threshold of {feature.name!r} must be a finite {wanted}; got {threshold!r}."
+        )
+    return to_number(threshold)
+
+
+def _flat_members(
+    feature: Feature, groups: tuple[tuple[Label, ...], ...]
+) -> tuple[tuple[int, int], ...]:
+    if not feature.is_categorical:
+        raise SettingsError(f"{feature.name!r} is a {feature.kind}: use AtMost, not Groups.")
+    children: dict[int, int] = {}
+    for child, group in enumerate(groups):
+        for category in group:
+            if category not in feature.positions:
+                advice = suggestion(category, feature.categories)
+                raise SettingsError(f"{feature.name!r} has no category {category!r}. {advice}")
+            if feature.positions[category] in children:
+                raise SettingsError(f"The category {category!r} is listed twice.")
+            children[feature.positions[category]] = child
+    return tuple(sorted(children.items()))
+
+
+def _flat_summary(schema: Schema, summary: object) -> tuple[float, ...]:
+    if not schema.classes:
+        if not isinstance(summary, Moments):
+            raise SettingsError(f"A regression tree needs Moments; got {summary!r}.")
+        return summary.weight, summary.mean, summary.variance
+    if not (
+        isinstance(summary, Counts)
+        and summary.classes == schema.classes
+        and len(summary.weights) == len(schema.classes)
+    ):
+        raise SettingsError(f"Expected Counts with a weight for each of {schema.classes!r}.")
+    return summary.weights
+
+
+def _numbers(*values: float) -> tuple[float, ...]:
+    for value in values:
+        if not isinstance(value, float | Real):
+            raise SettingsError(f"Gains, impurities and moments must be numbers; got {value!r}.")
+    return values
