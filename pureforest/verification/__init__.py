@@ -1,0 +1,1 @@
+"""Audits, proofs, differences and counterfactuals."""
