@@ -1,0 +1,138 @@
+"""The part of a tree that is shown, put into words. Text, HTML, DOT and plots only lay it out."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from pureforest.errors import whole_number
+from pureforest.kernels.arrays import spans
+from pureforest.records.models import Tree
+from pureforest.records.summaries import Counts, Moments, Summary
+from pureforest.records.table import NodeTable
+from pureforest.records.unfolding import question_at
+from pureforest.rendering.wording import (
+    answer_text,
+    counted,
+    figure,
+    prediction_text,
+    question_text,
+    tally_text,
+)
+
+_IMPURITY_NAMES = {"gain_ratio": "entropy", "squared_error": "variance"}
+
+
+class Window(NamedTuple):
+    """How much is shown: questions on a path, children of a branch, and categories in a list."""
+
+    depth: int
+    children: int | None = None
+    categories: int | None = None
+
+
+class Entry(NamedTuple):
+    """A node; or, with no summary, a stand-in for the children of a branch that are left out."""
+
+    node: int
+    parent: int
+    depth: int
+    is_last: bool  # among its siblings
+    is_open: bool  # its children follow
+    answer: str  # what leads here from the parent
+    headline: str  # the question if it is open, and else the prediction
+    measures: str = ""
+    tally: str = ""
+    summary: Summary | None = None
+    hidden: str = ""
+
+
+def depth_limit(tree: Tree, max_depth: int | None) -> int:
+    return tree.depth if max_depth is None else whole_number("max_depth", max_depth)
+
+
+def window_for(tree: Tree, max_depth: int | None, most: Window, leaves: int) -> Window:
+    """The depth that was asked for; or else as much of `most` as ends in so many `leaves`."""
+    if max_depth is not None:
+        return most._replace(depth=depth_limit(tree, max_depth), children=None)
+    table = tree.table
+    arity = np.minimum(table.arity, most.children or len(table))
+    level, ends = np.zeros(1, np.int64), 1
+    for depth in range(most.depth):
+        ends += int(np.maximum(arity[level] - 1, 0).sum())
+        if ends > leaves:
+            return most._replace(depth=depth)
+        level = spans(table.first_child[level], arity[level])
+    return most
+
+
+def outline(tree: Tree, window: Window) -> Iterator[Entry]:
+    """The entries within the window, each one before its children."""
+    schema, table = tree.schema, tree.table
+    criterion = tree.settings.criterion if tree.settings else "impurity"
+    measure = _IMPURITY_NAMES.get(criterion, criterion)
+    described = _describer(tree)
+    waiting: list[Entry | tuple[int, int, int, bool, str]] = [(0, -1, 0, True, "")]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, Entry):
+            yield item
+            continue
+        node, parent, depth, is_last, answer = item
+        summary, headline, tally = described(table.summary[node].tobytes())
+        measures = f"{measure} {figure(table.impurity.item(node))}"
+        arity, hidden = table.arity.item(node), ""
+        is_open = arity > 0 and depth < window.depth
+        if is_open:
+            question, first = question_at(schema, table, node), table.first_child.item(node)
+            headline = question_text(question, window.categories)
+            measures += f", gain {figure(table.gain.item(node))}"
+            kept = arity if arity <= (window.children or arity) else (window.children or 0) - 1
+            if kept < arity:
+                rest = f"{arity - kept:,} more answers"
+                below = _hidden(table, first + kept, first + arity)
+                waiting.append(
+                    Entry(first + kept, node, depth + 1, True, False, "", rest, hidden=below)
+                )
+            for child in reversed(range(kept)):
+                leads = answer_text(question.cut, child, window.categories)
+                waiting.append((first + child, node, depth + 1, child == arity - 1, leads))
+        elif arity:
+            hidden = _hidden(table, node, node + 1)
+        yield Entry(
+            node,
+            parent,
+            depth,
+            is_last,
+            is_open,
+            answer,
+            headline,
+            measures,
+            tally,
+            summary,
+            hidden,
+        )
+
+
+def _describer(tree: Tree) -> Callable[[bytes], tuple[Summary, str, str]]:
+    """The small nodes of a large tree mostly have the same few summaries: word each one once."""
+    classes = tree.schema.classes
+
+    @cache
+    def described(row: bytes) -> tuple[Summary, str, str]:
+        numbers = np.frombuffer(row).tolist()
+        summary: Summary = Counts(classes, numbers) if classes else Moments(*numbers)
+        return summary, prediction_text(summary), tally_text(summary)
+
+    return described
+
+
+def _hidden(table: NodeTable, start: int, stop: int) -> str:
+    """What lies at and under a run of siblings. At each level that is again a run of nodes."""
+    leaves = 0
+    while start < stop:
+        leaves += int(np.count_nonzero(table.is_leaf[start:stop]))
+        last = stop - 1
+        start, stop = table.first_child[start], table.first_child[last] + table.arity[last]
+    return f"{counted(leaves, 'leaf', 'leaves')} hidden"

@@ -1,0 +1,60 @@
+"""A tree as lines of text, and as a nested dictionary."""
+
+from typing import Any
+
+from pureforest.pipeline import verb
+from pureforest.records.models import Tree, require_tree
+from pureforest.records.nodes import Branch, fold_nodes
+from pureforest.records.questions import Groups
+from pureforest.rendering.outline import Window, depth_limit, outline
+
+
+@verb
+def to_text(tree: Tree, /, *, max_depth: int | None = None) -> str:
+    """The tree with a line for each node, down to `max_depth` questions if that is given.
+
+    A line starts with the answers that lead to it: "missing" marks the way of empty cells, and
+    "other" that of categories which the question does not list. `n` is the rows' weight.
+
+    >>> import pureforest as pf
+    >>> tree = pf.build(pf.dataset({"x": [1, 3, 4], "y": ["a", "b", "b"]}))
+    >>> print(pf.to_text(tree))
+    Is x <= 2?  [gini 0.4444, gain 0.4444; n=3: a 1 (33%), b 2 (67%)]
+    |-- yes: a  [gini 0; n=1: a 1 (100%)]
+    `-- no or missing: b  [gini 0; n=2: b 2 (100%)]
+    """
+    window = Window(depth_limit(require_tree(tree, "to_text"), max_depth))
+    lines, margins = [], [""]
+    for entry in outline(tree, window):
+        start = ""
+        if entry.depth:
+            margin = margins[entry.depth - 1]
+            fork, below = ("`-- ", "    ") if entry.is_last else ("|-- ", "|   ")
+            start = f"{margin}{fork}{entry.answer}: "
+            margins[entry.depth :] = [margin + below]
+        hidden = f" ({entry.hidden})" if entry.hidden else ""
+        lines.append(f"{start}{entry.headline}{hidden}  [{entry.measures}; {entry.tally}]")
+    return "\n".join(lines)
+
+
+@verb
+def to_dict(tree: Tree, /) -> Any:
+    """The tree as `{question: [yes, no]}`, nested, with each leaf's prediction in its own type.
+
+    A question with more than two answers is `{feature: {category: answer}}`. This short form
+    leaves out where missing cells and unlisted categories go; `to_json` keeps everything.
+
+    >>> import pureforest as pf
+    >>> pf.to_dict(pf.build(pf.dataset({"x": [1, 3], "y": ["a", "b"]})))
+    {'x <= 2': ['a', 'b']}
+    """
+    root = require_tree(tree, "to_dict").root
+    return fold_nodes(root, lambda leaf: leaf.summary.prediction, _nested)
+
+
+def _nested(branch: Branch, answers: tuple[Any, ...]) -> Any:
+    question = branch.split.question
+    if isinstance(question.cut, Groups) and len(answers) > 2:
+        pairs = zip(question.cut.groups, answers, strict=True)
+        return {question.feature: {each: answer for group, answer in pairs for each in group}}
+    return {str(question).removeprefix("Is ").removesuffix("?"): list(answers)}

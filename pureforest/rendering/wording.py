@@ -1,0 +1,150 @@
+"""The words for questions, answers and summaries that every readable form shares."""
+
+import re
+from collections.abc import Sequence
+from heapq import nlargest
+from math import floor, log10, sqrt
+
+from pureforest.records.questions import Cut, Groups, Present, Question
+from pureforest.records.summaries import Counts, Moments, Summary
+from pureforest.records.values import Label, spelled
+
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    r"""Text on one line, with line breaks and other control characters spelled out.
+
+    >>> print(printable("R&D\n价格"))
+    R&D\n价格
+    """
+    if text.isprintable():
+        return text
+    return _INVISIBLE.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def shown(value: object) -> str:
+    """A name, a label or a cell, exactly and on one line."""
+    return printable(spelled(value)) or "''"
+
+
+def shortened(text: str, most: int) -> str:
+    """At most so many characters. Both ends stay, since similar names differ at either."""
+    if len(text) <= most:
+        return text
+    tail = most // 3
+    return f"{text[: most - tail - 1]}…{text[-tail:]}"
+
+
+def counted(number: int, one: str, many: str) -> str:
+    return f"1 {one}" if number == 1 else f"{number:,} {many}"
+
+
+def figure(number: float) -> str:
+    """A measurement to four digits, or to the unit if that is finer.
+
+    >>> figure(0.37333), figure(12345.6), figure(2.0)
+    ('0.3733', '12,346', '2')
+    """
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
+
+
+def percent(share: float) -> str:
+    """A share in whole percent, where 0% and 100% mean exactly that.
+
+    >>> percent(0.5), percent(0.001), percent(0.999)
+    ('50%', '<1%', '>99%')
+    """
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def braced(categories: Sequence[Label], most: int | None) -> str:
+    """A set of categories, of which no more than `most` are named.
+
+    >>> braced("abcd", None), braced("abcd", 2)
+    ('{a, b, c, d}', '{a, b and 2 more}')
+    """
+    named = categories[:most]
+    rest = len(categories) - len(named)
+    return "{" + ", ".join(map(shown, named)) + (f" and {rest:,} more}}" if rest else "}")
+
+
+def question_text(question: Question, most: int | None = None) -> str:
+    """`str(question)` on one line, naming no more than `most` categories."""
+    cut = question.cut
+    if isinstance(cut, Groups) and cut.arity == 2 and len(cut.groups[0]) > 1:
+        return f"Is {shown(question.feature)} in {braced(cut.groups[0], most)}?"
+    return printable(str(question))
+
+
+def answer_text(cut: Cut, child: int, most: int | None = None) -> str:
+    """Everything that leads to one child.
+
+    >>> answer_text(Groups([["red"], ["blue"]], missing=1, otherwise=1), 1)
+    'no {blue}, other or missing'
+    """
+    if isinstance(cut, Present):
+        return "no (missing)" if child else "yes"
+    text = "no" if child else "yes"
+    if isinstance(cut, Groups):
+        if cut.arity > 2:
+            text = braced(cut.groups[child], most)
+        elif child:
+            text = f"no {braced(cut.groups[child], most)}"
+        if child == cut.otherwise:
+            text += ", other" if child == cut.missing else " or other"
+    return f"{text} or missing" if child == cut.missing else text
+
+
+def prediction_text(summary: Summary) -> str:
+    """The class; or the mean, with enough digits to show against its spread.
+
+    >>> prediction_text(Moments(9, 1e9 + 0.123456, 0.01)), prediction_text(Moments(9, 2 / 3, 4))
+    ('1000000000.123', '0.6667')
+    """
+    if isinstance(summary, Counts):
+        return shown(summary.prediction)
+    if summary.variance <= 0 or not 0 < abs(summary.mean) < 1e15:
+        return f"{summary.mean:.15g}"
+    of_mean = 3 - floor(log10(abs(summary.mean)))
+    of_spread = 2 - floor(log10(sqrt(summary.variance)))
+    return spelled(round(float(summary.mean), max(0, of_mean, of_spread)))
+
+
+def tally_text(summary: Summary, most: int = 10) -> str:
+    """The weight, and the `most` heaviest classes or the spread.
+
+    >>> tally_text(Counts("abc", [3, 0, 1]))
+    'n=4: a 3 (75%), c 1 (25%)'
+    """
+    total = summary.weight
+    if isinstance(summary, Moments):
+        return f"n={figure(total)}: mean {prediction_text(summary)}, sd {spread_text(summary)}"
+    weights = summary.weights
+    present = [index for index, weight in enumerate(weights) if weight]
+    rest = len(present) - most
+    if rest > 0:
+        present = sorted(nlargest(most, present, key=weights.__getitem__))
+    parts = ", ".join(
+        f"{shown(summary.classes[each])} {figure(weights[each])} ({percent(weights[each] / total)})"
+        for each in present
+    )
+    tally = f"n={figure(total)}: {parts}" if parts else "n=0"
+    return f"{tally} and {rest:,} more" if rest > 0 else tally
+
+
+def spread_text(moments: Moments) -> str:
+    return figure(sqrt(max(moments.variance, 0)))
+
+
+def support_text(summary: Summary) -> str:
+    """The weight, and how well it agrees with the prediction.
+
+    >>> support_text(Counts("ab", [3, 1])), support_text(Moments(4, 10, 4))
+    ('75% of 4', 'sd 2 in 4')
+    """
+    if isinstance(summary, Moments):
+        return f"sd {spread_text(summary)} in {figure(summary.weight)}"
+    return f"{percent(max(summary.shares))} of {figure(summary.weight)}"
