@@ -11,6 +11,7 @@ from attrs import evolve, field, frozen
 from pureforest.records.models import Tree
 from pureforest.records.schema import Feature, Schema
 from pureforest.records.table import NodeTable
+from pureforest.records.unfolding import FlatQuestion
 from pureforest.verification.conditions import (
     CategorySet,
     Condition,
@@ -69,25 +70,23 @@ def merged(conditions: Iterable[Condition]) -> Region:
 
 def answers(schema: Schema, table: NodeTable, branch: int) -> tuple[Condition, ...]:
     """The cells that a branch sends to each of its children."""
-    feature = schema.features[table.feature.item(branch)]
     members = slice(table.member_start.item(branch), table.member_start.item(branch + 1))
-    pairs = zip(
-        table.member_category[members].tolist(), table.member_child[members].tolist(), strict=True
+    categories, children = table.member_category[members], table.member_child[members]
+    question = FlatQuestion(
+        table.arity.item(branch),
+        table.feature.item(branch),
+        table.threshold.item(branch),
+        table.missing.item(branch),
+        table.otherwise.item(branch),
+        tuple(zip(categories.tolist(), children.tolist(), strict=True)),
     )
-    columns = table.arity, table.threshold, table.missing, table.otherwise
-    arity, threshold, missing, otherwise = (column.item(branch) for column in columns)
-    return cut_answers(feature, arity, threshold, missing, otherwise, pairs)
+    return cut_answers(schema, question)
 
 
-def cut_answers(
-    feature: Feature,
-    arity: int,
-    threshold: float,
-    missing: int,
-    otherwise: int,
-    members: Iterable[tuple[int, int]],
-) -> tuple[Condition, ...]:
-    """The cells that go to each child of a cut, which is given as in a `FlatQuestion`."""
+def cut_answers(schema: Schema, question: FlatQuestion) -> tuple[Condition, ...]:
+    """The cells that get each of the answers to a question."""
+    arity, position, threshold, missing, otherwise, members = question
+    feature = schema.features[position]
     if threshold == inf:
         return evolve(anything(feature), missing=False), only_missing(feature)
     if not feature.is_categorical:

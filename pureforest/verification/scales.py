@@ -54,8 +54,8 @@ def value_of(feature: Feature, number: float) -> Ordered:
 def roundings(feature: Feature, number: float) -> Iterator[float]:
     """Round values on both sides of a number, the roundest first, and last the number itself."""
     if feature.kind != "number":
-        for step in _ROUND_TIMES:
-            yield from (number // step * step, (number // step + 1) * step)
+        for unit in _ROUND_TIMES:
+            yield from (number // unit * unit, (number // unit + 1) * unit)
     elif isfinite(number):
         for digits in range(16):
             rounded, step = round(number, digits) + 0.0, 10.0**-digits

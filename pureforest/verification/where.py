@@ -1,0 +1,125 @@
+"""Read a user's `where` mapping as a region. Anything doubtful is an error, never a proof."""
+
+from collections.abc import Callable, Collection, Mapping
+from math import inf
+from typing import Any, Literal, TypeGuard, get_args
+
+from attrs import field, frozen
+
+from pureforest.errors import DataError, SettingsError, check_choice, suggestion
+from pureforest.records.schema import Feature, Schema
+from pureforest.records.values import plain
+from pureforest.verification.conditions import CategorySet, Condition, Interval, only_missing
+from pureforest.verification.regions import Region
+
+Closed = Literal["both", "left", "right", "neither"]
+Where = Mapping[str, Any]
+
+
+@frozen
+class Between:
+    """The values from `low` to `high`, where `None` is no bound.
+
+    `closed` names the bounds that belong to it: "both", "left", "right" or "neither". Missing
+    cells belong to it only with `missing=True`. It suits numbers, times and ordered categories.
+
+    >>> Between(None, 10_000, closed="left")
+    Between(low=None, high=10000, closed='left', missing=False)
+    """
+
+    low: Any = field(default=None, converter=plain)
+    high: Any = field(default=None, converter=plain)
+    closed: Closed = "both"
+    missing: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        check_choice("closed", self.closed, get_args(Closed))
+        if not isinstance(plain(self.missing), bool):
+            raise SettingsError(f"missing must be True or False; got {self.missing!r}.")
+
+
+def region_where(find: Callable[[str], Feature], where: Where | None) -> Region:
+    """The region that `where` describes, given a way to `find` a feature by its name."""
+    if where is None:
+        return Region()
+    if not isinstance(where, Mapping):
+        raise SettingsError(
+            f"where must map features to conditions, as in {{'age': Between(18, 65)}}; "
+            f"got {where!r}."
+        )
+    return Region(condition_on(find(name), wanted) for name, wanted in where.items())
+
+
+def condition_on(feature: Feature, wanted: object) -> Condition:
+    """The cells that a `Between`, a value, a collection of categories or `None` stands for."""
+    if isinstance(wanted, Between):
+        condition = _between(feature, wanted)
+    elif is_collection(wanted):
+        condition = _among(feature, wanted)
+    elif wanted is None:
+        condition = only_missing(feature)
+    elif feature.is_categorical:
+        condition = _among(feature, [wanted])
+    else:
+        condition = _between(feature, Between(wanted, wanted))
+    # A reversed range is a slip even when it lets missing cells in.
+    if condition.is_empty or (isinstance(wanted, Between) and not condition.has_values):
+        raise SettingsError(f"{wanted!r} is empty: no value of {feature.name!r} is in it.")
+    return condition
+
+
+def is_collection(value: object) -> TypeGuard[Collection[Any]]:
+    return isinstance(value, Collection) and not isinstance(value, str | bytes)
+
+
+def _between(feature: Feature, between: Between) -> Condition:
+    if feature.kind == "category":
+        raise SettingsError(
+            f"The categories of {feature.name!r} have no order: give a set of them, not Between."
+        )
+    encode = _position if feature.is_categorical else _number
+    ordered = Feature(feature.name) if feature.is_categorical else feature
+    interval = Interval(
+        ordered,
+        -inf if between.low is None else encode(feature, between.low),
+        inf if between.high is None else encode(feature, between.high),
+        between.low is None or between.closed in ("both", "left"),
+        between.high is None or between.closed in ("both", "right"),
+        bool(between.missing),
+    )
+    if not feature.is_categorical:
+        return interval
+    levels = frozenset(filter(interval.__contains__, range(len(feature.categories))))
+    return CategorySet(feature, levels, missing=interval.missing)
+
+
+def _among(feature: Feature, values: Collection[object]) -> CategorySet:
+    if not feature.is_categorical:
+        raise SettingsError(
+            f"{feature.name!r} is a {feature.kind}: give Between(low, high), not {values!r}."
+        )
+    positions = frozenset(_position(feature, each) for each in values if each is not None)
+    return CategorySet(feature, positions, missing=any(each is None for each in values))
+
+
+def _position(feature: Feature, category: Any) -> int:
+    if is_collection(category) or category not in feature.positions:
+        advice = suggestion(category, feature.categories)
+        raise SettingsError(f"{feature.name!r} has no category {category!r}. {advice}")
+    return feature.positions[category]
+
+
+def _number(feature: Feature, value: object) -> float:
+    """A bound, read just as a cell would be."""
+    from pureforest.tables.matching import encode_row
+
+    try:
+        (number,) = encode_row(Schema([feature], f"not {feature.name}"), {feature.name: value}, [0])
+    except DataError as error:
+        raise SettingsError(f"{value!r} is no bound for {feature.name!r}. {error}") from None
+    if number != number:
+        raise SettingsError(
+            f"{value!r} is no bound for {feature.name!r}. Write None for no bound, or in place "
+            "of the whole condition for missing cells."
+        )
+    return number
