@@ -1,0 +1,127 @@
+"""What is kept of a model's answers, for each task: enough to give every figure, and to pool."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from attrs import field, frozen
+from toolz import concat, unique
+
+from pureforest.kernels.arrays import Array, Floats, Ints, read_only
+from pureforest.records.schema import reduce_to_fields
+from pureforest.records.values import Label, typed
+
+
+@frozen
+class Confusion:
+    """The cells of a confusion matrix that have any weight: with many classes, few do.
+
+    `actual` and `predicted` are positions in `classes`.
+    """
+
+    classes: tuple[Label, ...] = field(eq=typed)
+    new_labels: tuple[Label, ...]
+    actual: Ints = field(converter=read_only, eq=np.ndarray.tobytes)
+    predicted: Ints = field(converter=read_only, eq=np.ndarray.tobytes)
+    weights: Floats = field(converter=read_only, eq=np.ndarray.tobytes)
+
+    __reduce__ = reduce_to_fields
+
+    @classmethod
+    def of(
+        cls,
+        classes: tuple[Label, ...],
+        new_labels: tuple[Label, ...],
+        actual: Array,
+        predicted: Array,
+        weights: Floats,
+    ) -> "Confusion":
+        """Add up weighted pairs of class positions."""
+        size = len(classes)
+        pairs = actual.astype(np.int64) * size + predicted.astype(np.int64, copy=False)
+        if size * size <= 4 * len(pairs):
+            cells = np.arange(size * size)
+        else:
+            cells, pairs = np.unique(pairs, return_inverse=True)
+        totals = np.bincount(pairs, weights)
+        used = np.flatnonzero(totals)
+        return cls(classes, new_labels, cells[used] // size, cells[used] % size, totals[used])
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Confusion"]) -> "Confusion":
+        """The parts added up, matched by label."""
+        classes = tuple(unique(concat(part.classes for part in parts)))
+        places = {label: place for place, label in enumerate(classes)}
+        moves = [(np.array([places[label] for label in part.classes]), part) for part in parts]
+        return cls.of(
+            classes,
+            tuple(unique(concat(part.new_labels for part in parts))),
+            np.concatenate([moved[part.actual] for moved, part in moves]),
+            np.concatenate([moved[part.predicted] for moved, part in moves]),
+            np.concatenate([part.weights for part in parts]),
+        )
+
+    @cached_property
+    def matrix(self) -> Floats:
+        matrix = np.zeros((len(self.classes), len(self.classes)))
+        matrix[self.actual, self.predicted] = self.weights
+        return read_only(matrix)
+
+    @property
+    def hits(self) -> Floats:
+        """Each cell's weight if it is on the diagonal, else 0."""
+        return np.where(self.actual == self.predicted, self.weights, 0.0)
+
+    def totals(self, side: Ints) -> Array:
+        """The weight of each class, as `actual` or as `predicted`."""
+        return np.bincount(side, self.weights, len(self.classes))
+
+    def hit_rates(self, side: Ints) -> Floats:
+        """The share of each of `totals(side)` that is right; NaN where there is none."""
+        totals = self.totals(side)
+        rates = np.full(len(totals), np.nan)
+        np.divide(np.bincount(side, self.hits, len(totals)), totals, out=rates, where=totals > 0)
+        return rates
+
+
+@frozen
+class Residuals:
+    """Weighted means of the squared and absolute errors, and the target's mean and variance."""
+
+    squared: float
+    absolute: float
+    mean: float
+    variance: float
+
+    @classmethod
+    def of(cls, actual: Floats, predicted: Floats, weights: Floats) -> "Residuals":
+        """Summarise weighted pairs of numbers."""
+        errors = np.abs(actual - predicted)
+        # Measured from one of its own values, a constant target has a variance of exactly 0.
+        origin = actual.item(weights.argmax())
+        shifted = actual - origin
+        mean = weighted_mean(shifted, weights)
+        return cls(
+            squared=weighted_mean(errors**2, weights),
+            absolute=weighted_mean(errors, weights),
+            mean=origin + mean,
+            variance=weighted_mean((shifted - mean) ** 2, weights),
+        )
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Residuals"], weights: Floats) -> "Residuals":
+        """The residuals of all the parts' rows together, given the weight of each part."""
+        figures = [(part.squared, part.absolute, part.mean, part.variance) for part in parts]
+        squared, absolute, means, variances = np.array(figures).T
+        between = cls.of(means, means, weights)
+        return cls(
+            squared=weighted_mean(squared, weights),
+            absolute=weighted_mean(absolute, weights),
+            mean=between.mean,
+            variance=weighted_mean(variances, weights) + between.variance,
+        )
+
+
+def weighted_mean(values: Array, weights: Floats) -> float:
+    """Not a dot product, whose rounding depends on the machine and its threads."""
+    return float((values * weights).sum() / weights.sum())

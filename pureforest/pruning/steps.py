@@ -1,0 +1,135 @@
+"""The records of pruning: a path of ever smaller trees, and its cross-validated curve."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple, TypeVar, overload
+
+from attrs import frozen
+
+from pureforest.errors import real_number
+
+Risk = Literal["error", "impurity"]
+# Risks and alphas that differ by less than this share of their size differ by rounding: they tie.
+TIE = 1e-10
+
+_MOST_LINES = 40
+_S = TypeVar("_S", bound=tuple[Any, ...])
+
+
+class PathStep(NamedTuple):
+    """The best tree from `alpha` up to the next step's alpha. `risk` is per unit of weight."""
+
+    alpha: float
+    leaves: int
+    risk: float
+
+
+class CurveStep(NamedTuple):
+    """A step of the path, with the mean `error` on held-out rows and its standard error."""
+
+    alpha: float
+    leaves: int
+    risk: float
+    error: float
+    standard_error: float
+
+
+class _Steps(Sequence[_S]):
+    """A sequence of steps that prints as a table."""
+
+    __slots__ = ()
+    steps: tuple[_S, ...]
+
+    @overload
+    def __getitem__(self, index: int) -> _S: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[_S, ...]: ...
+    def __getitem__(self, index: int | slice) -> _S | tuple[_S, ...]:
+        return self.steps[index]
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    @property
+    def alphas(self) -> tuple[float, ...]:
+        """Each step's alpha, rising from 0."""
+        return self._column("alpha")
+
+    @property
+    def leaves(self) -> tuple[int, ...]:
+        """Each step's number of leaves, falling to 1."""
+        return self._column("leaves")
+
+    @property
+    def risks(self) -> tuple[float, ...]:
+        """Each step's risk on the training rows."""
+        return self._column("risk")
+
+    def _column(self, name: str) -> tuple[Any, ...]:
+        return tuple(getattr(step, name) for step in self.steps)
+
+    def _lines(self, headings: Sequence[str], notes: dict[int, str]) -> Iterator[str]:
+        """A long table keeps its ends and the neighbours of the steps that have a note."""
+        size = len(self)
+        shown = {*range(size if size <= _MOST_LINES else 5), *range(max(size - 15, 0), size)}
+        shown.update(near for noted in notes for near in range(noted - 2, noted + 3))
+        yield "".join(f"{heading:>13}" for heading in headings)
+        previous = -1
+        for index in sorted(shown.intersection(range(size))):
+            if index > previous + 1:
+                yield f"{'...':>13} {index - previous - 1:,} more"
+            cells = (f"{x:>13,}" if isinstance(x, int) else f"{x:>13.6g}" for x in self[index])
+            yield "".join(cells) + (f"  <- {notes[index]}" if index in notes else "")
+            previous = index
+
+
+@frozen(repr=False)
+class PruningPath(_Steps[PathStep]):
+    """Every tree that cost-complexity pruning can give, largest first: a sequence of `PathStep`.
+
+    `measure` is the kind of risk. `alphas`, `leaves` and `risks` give the columns.
+    """
+
+    steps: tuple[PathStep, ...]
+    measure: Risk
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines(("alpha", "leaves", "risk"), {}))
+
+
+@frozen(repr=False)
+class PruningCurve(_Steps[CurveStep]):
+    """A pruning path with cross-validated errors: a sequence of `CurveStep`.
+
+    The error is the share misclassified, or the mean squared error, whichever risk `measure` names.
+    """
+
+    steps: tuple[CurveStep, ...]
+    measure: Risk
+
+    @property
+    def errors(self) -> tuple[float, ...]:
+        """Each step's cross-validated error."""
+        return self._column("error")
+
+    @property
+    def standard_errors(self) -> tuple[float, ...]:
+        """The standard error of each of `errors`."""
+        return self._column("standard_error")
+
+    @property
+    def best(self) -> CurveStep:
+        """The step with the least error; the smallest tree in a tie."""
+        return self._smallest(min(self.errors))
+
+    def within(self, standard_errors: float = 1.0) -> CurveStep:
+        """The smallest tree whose error is within so many standard errors of the least."""
+        best = self.best
+        margin = real_number("standard_errors", standard_errors) * best.standard_error
+        return self._smallest(best.error + margin) if margin else best
+
+    def _smallest(self, error: float) -> CurveStep:
+        return next(step for step in reversed(self.steps) if step.error <= error * (1 + TIE))
+
+    def __repr__(self) -> str:
+        notes = {self.steps.index(self.within()): "one SE", self.steps.index(self.best): "best"}
+        return "\n".join(self._lines(("alpha", "leaves", "risk", "cv error", "std error"), notes))
