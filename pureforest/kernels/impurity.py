@@ -1,8 +1,8 @@
-"""Impurity and gain from node summaries: the figures that a tree stores and `audit` expects."""
+"""Impurity from node summaries: the figures that a tree stores and `audit` expects."""
 
 from math import log2
 
-from pureforest.kernels.arrays import Floats, Ints
+from pureforest.kernels.arrays import Floats
 from pureforest.kernels.runtime import Kernel, inner
 
 GINI, ENTROPY, SQUARED_ERROR = range(3)
@@ -38,17 +38,8 @@ def impurity_of(summary: Floats, measure: int) -> float:
 
 
 @Kernel
-def measure_nodes(
-    summary: Floats, arity: Ints, measure: int, impurity: Floats, gain: Floats
-) -> None:
-    """Fill in the impurity and gain of nodes that are numbered breadth first."""
-    stop = len(arity)
-    for node in range(len(arity) - 1, -1, -1):
+def measure_nodes(summary: Floats, measure: int, weight: Floats, impurity: Floats) -> None:
+    """Fill in the weight and impurity of each summary."""
+    for node in range(len(summary)):
+        weight[node] = weight_of(summary[node], measure)
         impurity[node] = impurity_of(summary[node], measure)
-        weight = weight_of(summary[node], measure)
-        remaining = 0.0
-        for child in range(stop - arity[node], stop):
-            if weight > 0:
-                remaining += weight_of(summary[child], measure) / weight * impurity[child]
-        stop -= arity[node]
-        gain[node] = max(impurity[node] - remaining, 0.0) if arity[node] else 0.0

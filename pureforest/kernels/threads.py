@@ -3,14 +3,19 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
+from threading import Event
 from typing import TypeVar
 
 from pureforest.errors import whole_number
 
 A = TypeVar("A")
 B = TypeVar("B")
+
+# In a pool's thread: the signals of that pool, and of those whose tasks it serves.
+_abandonment: ContextVar[tuple[Event, ...]] = ContextVar("abandonment", default=())
 
 
 def thread_count(threads: object = None) -> int:
@@ -24,12 +29,21 @@ def thread_count(threads: object = None) -> int:
 
 @contextmanager
 def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """A pool that drops its waiting tasks on the way out, so that Ctrl-C is not kept waiting."""
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="pureforest")
+    """A pool whose tasks, on the way out, are dropped or stop at their next `checkpoint`."""
+    abandoned = Event()
+    signals = (*_abandonment.get(), abandoned)
+    pool = ThreadPoolExecutor(threads, "pureforest", _abandonment.set, (signals,))
     try:
         yield pool
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def checkpoint() -> None:
+    """End a task that nobody waits for any more: Ctrl-C reaches only the main thread."""
+    if any(signal.is_set() for signal in _abandonment.get()):
+        raise CancelledError
 
 
 def threaded_map(function: Callable[[A], B], items: Iterable[A], threads: int) -> Iterator[B]:

@@ -11,12 +11,16 @@ def impurities_and_gains(
     summary: Array, arity: Array, criterion: Criterion
 ) -> tuple[Floats, Floats]:
     """What the summaries of nodes, numbered breadth first, imply. Both are within their bounds."""
-    impurity, gain = np.empty(len(arity)), np.empty(len(arity))
-    measure_nodes.sized(3 * summary.size)(
-        read_only(np.ascontiguousarray(summary, np.float64)),
-        read_only(np.ascontiguousarray(arity, np.int64)),
-        MEASURES[criterion],
-        impurity,
-        gain,
-    )
-    return impurity, gain
+    weight, impurity = np.empty((2, len(arity)))
+    rows = read_only(np.ascontiguousarray(summary, np.float64))
+    measure_nodes.sized(3 * summary.size)(rows, MEASURES[criterion], weight, impurity)
+    return impurity, gains(weight, impurity, arity)
+
+
+def gains(weight: Floats, impurity: Floats, arity: Array) -> Floats:
+    """Each node's impurity less the weighted mean of its children's; 0 at a leaf."""
+    parent = np.repeat(np.arange(len(arity)), arity)
+    above = weight[parent]
+    share = np.divide(weight[1:], above, out=np.zeros(len(parent)), where=above > 0)
+    remaining = np.bincount(parent, share * impurity[1:], len(arity))
+    return np.where(arity > 0, np.maximum(impurity - remaining, 0.0), 0.0)

@@ -33,6 +33,7 @@ class Settings:
     max_leaves: int | None = None
     min_samples_split: float = 0.0
     min_samples_leaf: float = 0.0
+    min_cases: float = 0.0
     min_gain: float | None = None
     class_weights: tuple[tuple[Label, float], ...] | Literal["balanced"] | None = None
     monotone: tuple[tuple[str, int], ...] = ()

@@ -1,0 +1,77 @@
+"""Turn the engine's closed nodes, which speak in ranks, into a node table."""
+
+import numpy as np
+
+from pureforest.growing.ground import Ground
+from pureforest.growing.thresholds import thresholds_between
+from pureforest.kernels.arrays import Array, Floats, Ints, offsets, spans
+from pureforest.kernels.workspace import BY_GROUPS, BY_PRESENCE, ITEM_MASK, RANK_SHIFT
+from pureforest.records.measures import gains
+from pureforest.records.table import NodeTable
+
+
+def assemble(
+    ground: Ground, closed: Array, summary: Array, members: Ints, nodes: Ints
+) -> NodeTable:
+    """The table of the given closed nodes, put in breadth-first order."""
+    place = closed["depth"].astype(np.int64) << 32 | closed["start"]
+    nodes = nodes[place[nodes].argsort()]
+    member_start = offsets(closed["n_members"])[nodes]
+    closed = closed.take(nodes)
+    arity = closed["arity"].astype(np.int64)
+    is_branch = arity > 0
+    feature = np.where(is_branch, closed["feature"], np.int64(-1))
+    threshold = np.where(is_branch & (closed["low"] == BY_PRESENCE), np.inf, np.nan)
+    cuts = np.flatnonzero(is_branch & (closed["low"] >= 0))
+    threshold[cuts] = _thresholds(ground, feature[cuts], closed["low"][cuts], closed["high"][cuts])
+
+    grouped = np.flatnonzero(is_branch & (closed["low"] == BY_GROUPS))
+    n_members = np.zeros(len(closed), np.int64)
+    listed = np.zeros((3, 0), np.int64)
+    if any(each.is_categorical for each in ground.schema.features):
+        n_members[grouped] = closed["n_members"][grouped]
+        keys = members[spans(member_start[grouped], n_members[grouped])]
+        owner = np.repeat(grouped, n_members[grouped])
+        level = ground.columns.level_start[feature[owner]] + (keys >> RANK_SHIFT)
+        listed = np.stack(
+            [owner, ground.columns.all_levels[level].astype(np.int64), keys & ITEM_MASK]
+        )
+        listed = np.hstack([listed, _ordinal_members(ground, feature, threshold, cuts)])
+        listed = listed[:, (listed[0] << 32 | listed[1]).argsort()]
+        n_members = np.bincount(listed[0], minlength=len(closed))
+        threshold[n_members > 0] = np.nan
+
+    impurity = closed["impurity"].copy()
+    return NodeTable(
+        arity=arity,
+        feature=feature,
+        threshold=threshold,
+        missing=np.where(is_branch, closed["missing"], np.int64(0)),
+        otherwise=np.where(n_members > 0, closed["otherwise"], np.int64(0)),
+        n_members=n_members,
+        member_category=listed[1],
+        member_child=listed[2],
+        gain=gains(closed["weight"], impurity, arity),
+        impurity=impurity,
+        summary=summary.take(nodes, axis=0),
+    )
+
+
+def _thresholds(ground: Ground, feature: Ints, low_rank: Array, high_rank: Array) -> Floats:
+    first_level = ground.columns.level_start[feature]
+    low = ground.columns.all_levels[first_level + low_rank]
+    high = ground.bottoms[first_level + high_rank]
+    kinds = ["number" if each.is_categorical else each.kind for each in ground.schema.features]
+    thresholds = np.empty(len(feature))
+    for kind in set(kinds):
+        chosen = np.array([each == kind for each in kinds])[feature]
+        thresholds[chosen] = thresholds_between(low[chosen], high[chosen], kind)
+    return thresholds
+
+
+def _ordinal_members(ground: Ground, feature: Ints, threshold: Floats, cuts: Ints) -> Ints:
+    """Node, category and child for every level of each ordinal feature that was cut."""
+    n_levels = np.array([len(each.categories) for each in ground.schema.features])[feature[cuts]]
+    owner = np.repeat(cuts, n_levels)
+    category = spans(np.zeros_like(n_levels), n_levels)
+    return np.stack([owner, category, category > threshold[owner]])

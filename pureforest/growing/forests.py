@@ -1,0 +1,161 @@
+"""Grow a random forest, on this machine's threads or on an executor."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor
+from math import ceil, log2, sqrt
+from numbers import Integral
+from typing import Any, Literal, Unpack
+
+from attrs import evolve, frozen
+from toolz import identity, partition_all
+
+from pureforest.errors import SettingsError, check_choice, real_number, whole_number
+from pureforest.growing.ground import Ground, prepare
+from pureforest.growing.options import Growth, settings_for
+from pureforest.growing.trees import grow_on
+from pureforest.kernels.arrays import Floats
+from pureforest.kernels.threads import thread_count, threaded_map
+from pureforest.pipeline import verb
+from pureforest.progress import progress_bar, silent
+from pureforest.records.dataset import Dataset
+from pureforest.records.models import Forest, Tree
+from pureforest.records.schema import Schema
+from pureforest.records.settings import Sample, Settings
+from pureforest.records.weighting import bootstrap_counts, training_weights
+from pureforest.tables.datasets import as_dataset
+
+MaxFeatures = int | float | Literal["auto", "sqrt", "log2"] | None
+
+# An executor that cannot keep the table is sent it with every task, so its tasks are few.
+_TASKS_PER_CORE = 4
+# Below this many cells in a tree, threads would only queue for the interpreter.
+_CELLS_WORTH_THREADS = 4_000
+
+
+@frozen(eq=False)
+class _Nursery:
+    """All that a tree needs besides its position."""
+
+    ground: Ground
+    settings: Settings
+    weights: Floats
+    sample: Sample
+
+    def grow(self, position: int, threads: int = 1) -> Tree:
+        sample = evolve(self.sample, position=position)
+        weights = self.weights * bootstrap_counts(self.weights, sample)
+        return grow_on(self.ground, evolve(self.settings, sample=sample), weights, threads, silent)
+
+
+@verb
+def build_forest(
+    data: Dataset | Any,
+    /,
+    *,
+    trees: int = 100,
+    max_features: MaxFeatures = "auto",
+    seed: int = 0,
+    executor: Executor | Any | None = None,
+    threads: int | None = None,
+    progress: bool = True,
+    **options: Unpack[Growth],
+) -> Forest:
+    """Grow each of `trees` trees on its own bootstrap sample. Other options are `build`'s.
+
+    Each node searches `max_features` random features: a count, a share, "sqrt", "log2", or `None`
+    for all. "auto" is the square root for classification and a third for regression.
+
+    `executor` is a `concurrent.futures.Executor` or a `distributed.Client`; without one, trees
+    grow on `threads`. The forest follows from the data and `seed` alone.
+
+    >>> build_forest({"x": [1, 2, 3, 4], "y": ["a", "a", "b", "b"]}, trees=3).trees[2].settings.sample.position
+    2
+    """
+    data = as_dataset(data)
+    positions = range(whole_number("trees", trees, least=1))
+    settings = settings_for(data.schema, options)
+    drawn = _features_drawn(data.schema, max_features)
+    sample = Sample(data.fingerprint, whole_number("seed", seed), 0, drawn)
+    weights = training_weights(data, settings)
+    nursery = _Nursery(prepare(data, settings, weights, threads), settings, weights, sample)
+    if executor is None:
+        growing = _on_threads(nursery, positions, thread_count(threads))
+    else:
+        growing = _on_executor(nursery, positions, executor, thread_count(threads))
+    grown = []
+    with progress_bar("Growing trees", len(positions), progress) as advance:
+        for tree in growing:
+            grown.append(tree)
+            advance(1)
+    return Forest(grown)
+
+
+def _features_drawn(schema: Schema, max_features: MaxFeatures) -> int:
+    available = max(len(schema.features), 1)
+    if max_features is None:
+        return available
+    if isinstance(max_features, str):
+        rules = {"sqrt": sqrt(available), "log2": log2(available)}
+        rules["auto"] = rules["sqrt"] if schema.classes else available / 3
+        check_choice("max_features", max_features, rules)
+        return max(
+            ceil(rules[max_features]) if max_features == "auto" else int(rules[max_features]), 1
+        )
+    if isinstance(max_features, Integral):
+        count = whole_number("max_features", max_features, least=1)
+    else:
+        count = ceil(real_number("max_features", max_features, most=1) * available - 1e-9)
+    if not 0 < count <= available:
+        raise SettingsError(
+            f"max_features={max_features!r} must be a count from 1 to {available}, "
+            "or a share above 0 and at most 1."
+        )
+    return count
+
+
+def _on_threads(nursery: _Nursery, positions: Sequence[int], threads: int) -> Iterator[Tree]:
+    workers = min(threads, len(positions))
+    return threaded_map(lambda each: nursery.grow(each, threads // workers), positions, workers)
+
+
+def _grow_several(nursery: _Nursery, positions: Sequence[int]) -> list[Tree]:
+    return [nursery.grow(position) for position in positions]
+
+
+def _on_executor(
+    nursery: _Nursery, positions: range, executor: Any, threads: int
+) -> Iterator[Tree]:
+    futures, done = [], 0
+    try:
+        for task in _submitted(nursery, positions, executor, threads):
+            futures.append(task)
+        for future in futures:
+            for tree in future.result():
+                done += 1
+                yield tree
+    except BrokenExecutor:
+        # A process pool that loses a worker takes no more tasks. Nothing else is lost with it.
+        yield from _on_threads(nursery, positions[done:], threads)
+    finally:
+        for future in futures:
+            if not future.done():
+                future.cancel()
+
+
+def _submitted(nursery: _Nursery, positions: range, executor: Any, threads: int) -> Iterator[Any]:
+    if isinstance(executor, Executor):
+        for several in partition_all(ceil(len(positions) / threads / _TASKS_PER_CORE), positions):
+            yield executor.submit(_grow_several, nursery, several)
+    elif hasattr(executor, "scatter"):
+        # Scattered data dies with its worker. As a task, the scheduler can hand it out again.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            kept = executor.submit(identity, nursery, pure=False)
+        for position in positions:
+            yield executor.submit(_grow_several, kept, [position], pure=False)
+    else:
+        raise SettingsError(
+            "executor must be a concurrent.futures.Executor or a distributed.Client; "
+            f"got {type(executor).__name__}."
+        )

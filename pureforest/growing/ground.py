@@ -1,0 +1,131 @@
+"""A dataset as the engine sees it: what all the trees grown on the same rows have in common."""
+
+import numpy as np
+from attrs import evolve, frozen
+
+from pureforest.errors import SettingsError
+from pureforest.kernels.arrays import Array, Floats, Ints, offsets, read_only
+from pureforest.kernels.ranking import Ranked, rank_type
+from pureforest.kernels.workspace import FEATURE, MULTIWAY, ONE_VS_REST, ORDERED, SUBSET
+from pureforest.records.columns import Columns, gather_columns
+from pureforest.records.dataset import Dataset
+from pureforest.records.schema import Range, Schema
+from pureforest.records.settings import Settings
+
+_STYLES = {"subset": SUBSET, "one_vs_rest": ONE_VS_REST, "multiway": MULTIWAY}
+
+
+@frozen(eq=False)
+class Ground:
+    """Under `max_bins` a level of `columns` is a bin's top value, and `bottoms` has its lowest."""
+
+    schema: Schema
+    columns: Columns
+    bottoms: Floats
+    features: Array
+    target: Array
+    case_weight: float
+
+
+def prepare(data: Dataset, settings: Settings, weights: Floats, threads: int | None) -> Ground:
+    """Lay the ground for growing on the rows that have any weight."""
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if not 0 < total < np.inf:
+        raise SettingsError(
+            "With class_weights applied, the rows' weights must add up to a finite number above 0."
+        )
+    columns, bottoms = data.columns, data.columns.all_levels
+    if settings.max_bins is not None:
+        columns, bottoms = _binned(data, weights, settings.max_bins, threads)
+    schema = evolve(data.schema, ranges=_ranges(data, weights))
+    features = _features(schema, columns, settings)
+    return Ground(schema, columns, bottoms, features, data.target, _case_weight(data.weights))
+
+
+def are_whole(weights: Floats) -> bool:
+    """Whether the weights are whole numbers that add up exactly in any order."""
+    return bool(np.array_equal(weights, np.rint(weights)) and weights.sum() < 2**53)
+
+
+def _case_weight(weights: Floats) -> float:
+    """Whole weights count cases. Others only compare rows, so a typical row is one case."""
+    return 1.0 if are_whole(weights) else float(np.median(weights[weights > 0]))
+
+
+def _features(schema: Schema, columns: Columns, settings: Settings) -> Array:
+    features = np.zeros(len(columns), FEATURE)
+    unordered = np.array([each.kind == "category" for each in schema.features], bool)
+    features["pool"], features["slot"] = columns.pool, columns.slot
+    features["n_levels"] = np.diff(columns.level_start)
+    features["style"] = np.where(unordered, _STYLES[settings.categories], ORDERED)
+    features["member_start"] = offsets(features["n_levels"] * unordered)[:-1]
+    for name, direction in settings.monotone:
+        features["direction"][schema.positions[name]] = direction
+    return read_only(features)
+
+
+def _ranges(data: Dataset, weights: Floats) -> list[Range | None]:
+    rows = None if weights.all() else np.flatnonzero(weights)
+    return [
+        None if feature.is_categorical else _finite_range(data.columns, position, rows)
+        for position, feature in enumerate(data.schema.features)
+    ]
+
+
+def _finite_range(columns: Columns, feature: int, rows: Ints | None) -> Range | None:
+    levels = columns.levels(feature)
+    if not len(levels):
+        return None
+    first, last = int(levels.item(0) == -np.inf), len(levels) - 1 - (levels.item(-1) == np.inf)
+    if rows is not None:
+        ranks = columns.ranks(feature).take(rows)
+        ranks = ranks[(ranks >= first) & (ranks <= last)]
+        first, last = (ranks.min(), ranks.max()) if len(ranks) else (1, 0)
+    return (levels.item(first), levels.item(last)) if first <= last else None
+
+
+def _binned(
+    data: Dataset, weights: Floats, max_bins: int, threads: int | None
+) -> tuple[Columns, Floats]:
+    """Merge the levels of each ordered feature into bins of about equal weight."""
+    if not are_whole(weights):
+        weights = np.ceil(weights / weights.max() * (2**52 // len(weights)))
+    uniform = weights.min() == weights.max()
+    bottoms = [data.columns.levels(feature) for feature in range(len(data.columns))]
+    merged = [
+        not feature.is_categorical and len(levels) > max_bins
+        for feature, levels in zip(data.schema.features, bottoms, strict=True)
+    ]
+    if not any(merged):
+        return data.columns, data.columns.all_levels
+
+    def merge(feature: int) -> Ranked:
+        ranks, levels = data.columns.ranks(feature), data.columns.levels(feature)
+        if not merged[feature]:
+            return ranks, levels
+        level_weights = np.bincount(ranks, None if uniform else weights, len(levels))
+        first, last = _bin_ends(level_weights[: len(levels)], max_bins)
+        bottoms[feature] = levels[first]
+        has_gaps = len(level_weights) > len(levels)
+        bin_of = np.zeros(len(levels) + 1, rank_type(len(first) - 1 + has_gaps))
+        bin_of[first[1:]] = 1
+        bin_of[-1] = has_gaps and len(first) > 0
+        return bin_of.cumsum(dtype=bin_of.dtype).take(ranks), levels[last]
+
+    columns = gather_columns(merge, range(len(bottoms)), len(data), threads)
+    return columns, np.concatenate(bottoms)
+
+
+def _bin_ends(level_weights: Array, max_bins: int) -> tuple[Ints, Ints]:
+    """The first and last level of each bin, among the levels that have any weight."""
+    used = np.flatnonzero(level_weights)
+    if len(used) <= max_bins:
+        return used, used
+    below = np.cumsum(level_weights[used])
+    # A level that outweighs a whole bin gets one to itself, rather than use up several.
+    fair = -(-below[-1] // max_bins)
+    if level_weights.max() > fair:
+        below = np.cumsum(np.minimum(level_weights[used], fair))
+    last = np.unique(np.searchsorted(below, below[-1] * (np.arange(1, max_bins + 1) / max_bins)))
+    return used[np.append(0, last[:-1] + 1)], used[last]

@@ -1,0 +1,188 @@
+"""The growth of one tree: its arrays, and calls of the kernel on them from any thread."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from pureforest.growing.ground import Ground, are_whole
+from pureforest.kernels.arrays import Array, Floats, Ints, read_only
+from pureforest.kernels.growth import grow
+from pureforest.kernels.impurity import ENTROPY, MEASURES
+from pureforest.kernels.ordering import MOST_CELLS
+from pureforest.kernels.sorting import WIDEST_DIGIT
+from pureforest.kernels.workspace import (
+    CLOSED,
+    FINDING,
+    N_OPEN,
+    OPEN,
+    ORDERED,
+    Findings,
+    Harvest,
+    Rows,
+    Rules,
+    Scratch,
+    Table,
+)
+from pureforest.records.settings import Settings
+
+_STEPS_PER_CELL = 8
+_MOST_CLOSED, _MOST_SUMMARY_CELLS = 8192, 1 << 19
+_SPARE_ROOM = 4096
+_MOST_TABULATED = 1 << 16
+
+
+class Batch(NamedTuple):
+    """The nodes that a call closed, their summaries and members, and its stack before and after."""
+
+    closed: Array
+    summary: Array
+    members: Ints
+    taken: Array
+    open: Array
+
+
+class _Bench(NamedTuple):
+    scratch: Scratch
+    findings: Findings
+    harvest: Harvest
+
+
+class Grower:
+    """Calls may overlap, so long as they are given different nodes."""
+
+    def __init__(self, ground: Ground, settings: Settings, weights: Floats) -> None:
+        classes = len(ground.schema.classes)
+        whole_counts = bool(classes) and are_whole(weights)
+        numbers = np.flatnonzero(weights).astype(np.uint32)
+        if not whole_counts and settings.sample is None:
+            numbers = _in_canonical_order(numbers, ground.target, weights)
+        labels = ground.target if classes else np.zeros(0, np.int32)
+        values = np.zeros(0) if classes else ground.target
+        self.n_rows, self.n_features = len(numbers), len(ground.features)
+        self.rules = _rules(settings, whole_counts, ground.case_weight)
+        self.cells_per_row = 1 + (self.rules.max_features or self.n_features)
+        self._table = Table(
+            *ground.columns.pools, ground.features, *map(read_only, (labels, values, weights))
+        )
+        self._rows = Rows(numbers, *np.empty((2, len(numbers)), np.int64))
+        self._summary_width = classes or 3
+        self._total = int(weights.sum()) if whole_counts else 0
+        self._summary_type = np.min_scalar_type(self._total) if whole_counts else np.float64
+        unordered = ground.features["n_levels"][ground.features["style"] != ORDERED]
+        self._most_categories, self._all_categories = unordered.max(initial=0), unordered.sum()
+        levels = min(self.rules.max_depth, self.n_rows.bit_length())
+        steps = _STEPS_PER_CELL * self.n_rows * self.cells_per_row * max(levels, 1)
+        self._grow = grow.sized(steps)
+        self._benches = threading.local()
+
+    def root(self) -> Array:
+        return np.array([(0, self.n_rows, 0, -np.inf, np.inf)], OPEN)
+
+    def new_findings(self) -> Findings:
+        return Findings(
+            np.zeros(self.n_features, FINDING), np.empty(self._all_categories, np.int64)
+        )
+
+    def close(self, nodes: Array, budget: int, surveyed: Findings | None = None) -> Batch:
+        """Work through a stack of open nodes; or split one whose features are all surveyed."""
+        harvest = self._call(nodes, budget, surveyed, 0, 0 if surveyed else self.n_features, True)
+        n_open, n_closed, n_members = harvest.used.tolist()
+        return Batch(
+            harvest.closed[:n_closed].copy(),
+            harvest.summary[:n_closed].astype(self._summary_type),
+            harvest.members[:n_members].copy(),
+            nodes,
+            np.concatenate([nodes[:-_SPARE_ROOM], harvest.open[:n_open]])
+            if len(nodes) > _SPARE_ROOM
+            else harvest.open[:n_open].copy(),
+        )
+
+    def survey(self, node: Array, features: range, findings: Findings) -> None:
+        """Search one open node on some features, and leave it open."""
+        self._call(node, 1, findings, features.start, features.stop, False)
+
+    def _call(
+        self,
+        nodes: Array,
+        budget: int,
+        findings: Findings | None,
+        first: int,
+        stop: int,
+        decide: bool,
+    ) -> Harvest:
+        if not hasattr(self._benches, "mine"):
+            self._benches.mine = self._new_bench()
+        scratch, own_findings, harvest = self._benches.mine
+        top = nodes[-_SPARE_ROOM:]
+        harvest.open[: len(top)] = top
+        harvest.used.fill(0)
+        harvest.used[N_OPEN] = len(top)
+        state = self._table, self.rules, self._rows, scratch, findings or own_findings, harvest
+        self._grow(*state, budget, first, stop, decide)
+        return Harvest(*harvest)
+
+    def _new_bench(self) -> _Bench:
+        def ints(size: int) -> Ints:
+            return np.empty(size, np.int64)
+
+        width, categories = self._summary_width, int(self._most_categories) + 1
+        n_bins = max(min(MOST_CELLS // 2, 2 * self.n_rows), categories)
+        n_counters = max(1 << WIDEST_DIGIT, categories)
+        tabulated = min(self._total + 1, _MOST_TABULATED) if self.rules.measure == ENTROPY else 1
+        scratch = Scratch(
+            keys=ints(self.n_rows + 1),
+            spare=ints(self.n_rows),
+            counters=ints(n_counters),
+            bins=ints(max(2 * n_bins, min(categories, self.n_rows) * width)),
+            bin_tally=ints(n_bins),
+            bin_rank=ints(n_bins),
+            total=ints(width + 1),
+            left=ints(width),
+            absent=ints(width),
+            column_of=ints(width),
+            draws=np.arange(self.n_features, dtype=np.int64),
+            swaps=ints(self.n_features),
+            x_log_x=np.zeros(tabulated),
+        )
+        n_closed = min(2 * self.n_rows, _MOST_CLOSED, 1 + _MOST_SUMMARY_CELLS // width)
+        harvest = Harvest(
+            open=np.empty(min(self.n_rows, 2 * _SPARE_ROOM) + n_counters, OPEN),
+            closed=np.zeros(n_closed, CLOSED),
+            summary=np.empty((n_closed, width)),
+            members=ints(2 * n_counters + 4 * n_closed),
+            used=ints(3),
+        )
+        return _Bench(scratch, self.new_findings(), harvest)
+
+
+def _in_canonical_order(numbers: Array, target: Array, weights: Floats) -> Array:
+    """Order rows by target and weight. Rows that tie add the same floats, so no sum can vary."""
+    own_weights = weights[numbers]
+    if own_weights.min() == own_weights.max():
+        order = np.argsort(target[numbers])
+    else:
+        order = np.lexsort((own_weights, target[numbers]))
+    ordered: Array = numbers[order]
+    return ordered
+
+
+def _rules(settings: Settings, whole_counts: bool, case_weight: float) -> Rules:
+    sample = settings.sample
+    seed = np.random.SeedSequence([sample.seed, sample.position, 1]) if sample else None
+    return Rules(
+        measure=MEASURES[settings.criterion],
+        by_ratio=settings.criterion == "gain_ratio",
+        whole_counts=whole_counts,
+        monotone=bool(settings.monotone),
+        max_depth=2**31 if settings.max_depth is None else min(settings.max_depth, 2**31),
+        min_split=float(max(settings.min_samples_split, 2 * settings.min_samples_leaf)),
+        min_leaf=float(settings.min_samples_leaf),
+        min_cases=float(settings.min_cases),
+        min_gain=-np.inf if settings.min_gain is None else float(settings.min_gain),
+        chance_penalty=float(settings.chance_penalty),
+        # A bootstrap sample repeats rows, which doubles the gain that luck brings.
+        case_weight=case_weight * (2 if sample else 1),
+        max_features=sample.max_features if sample else 0,
+        seed=int(seed.generate_state(1)[0]) if seed else 0,
+    )

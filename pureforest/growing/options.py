@@ -1,0 +1,119 @@
+"""The options of growing, checked against a schema and frozen as `Settings`."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, TypedDict, TypeVar, get_args
+
+from pureforest.errors import (
+    SettingsError,
+    check_choice,
+    real_number,
+    suggestion,
+    whole_number,
+)
+from pureforest.records.schema import Schema
+from pureforest.records.settings import Categories, Criterion, Settings
+from pureforest.records.values import Label
+
+N = TypeVar("N")
+
+
+class Growth(TypedDict, total=False):
+    """The keywords that shape a tree. `build` describes them."""
+
+    criterion: Criterion | None
+    categories: Categories
+    max_depth: int | None
+    max_leaves: int | None
+    min_samples_split: float
+    min_samples_leaf: float
+    min_cases: float
+    min_gain: float | None
+    class_weights: Mapping[Any, float] | Literal["balanced"] | None
+    monotone: Mapping[str, int] | None
+    max_bins: int | None
+    chance_penalty: float
+
+
+def settings_for(schema: Schema, options: Growth) -> Settings:
+    """The options as `Settings`, or a `SettingsError` that names the one at fault."""
+
+    def optional(name: str, check: Callable[..., N], least: int = 0) -> N | None:
+        value = options.get(name)
+        return None if value is None else check(name, value, least)
+
+    categories = options.get("categories", "subset")
+    check_choice("categories", categories, get_args(Categories))
+    return Settings(
+        criterion=criterion_for(schema, options.get("criterion")),
+        categories=categories,
+        max_depth=optional("max_depth", whole_number),
+        max_leaves=optional("max_leaves", whole_number, 1),
+        min_samples_split=optional("min_samples_split", real_number) or 0.0,
+        min_samples_leaf=optional("min_samples_leaf", real_number) or 0.0,
+        min_cases=optional("min_cases", real_number) or 0.0,
+        min_gain=optional("min_gain", real_number),
+        class_weights=_class_weights(schema, options.get("class_weights")),
+        monotone=_monotone(schema, options.get("monotone")),
+        max_bins=optional("max_bins", whole_number, 2),
+        chance_penalty=optional("chance_penalty", real_number) or 0.0,
+    )
+
+
+def criterion_for(schema: Schema, criterion: Criterion | None) -> Criterion:
+    """The criterion, by default the task's own, once it is known to suit the task."""
+    if criterion is None:
+        return "gini" if schema.classes else "squared_error"
+    check_choice("criterion", criterion, get_args(Criterion))
+    if (criterion == "squared_error") == bool(schema.classes):
+        other = "regression" if schema.classes else "classification"
+        raise SettingsError(
+            f"criterion={criterion!r} is for {other}, but {schema.target!r} is a {schema.task} "
+            f"target. Change the criterion, or make the dataset with task={other!r}."
+        )
+    return criterion
+
+
+def _class_weights(
+    schema: Schema, given: object
+) -> tuple[tuple[Label, float], ...] | Literal["balanced"] | None:
+    if given is None:
+        return None
+    if not schema.classes:
+        raise SettingsError(
+            "class_weights is for classification. To weight rows, use dataset(weights=...)."
+        )
+    if isinstance(given, str) and given == "balanced":
+        return "balanced"
+    if not isinstance(given, Mapping):
+        raise SettingsError(
+            f"class_weights must be 'balanced' or a mapping from class to weight; got {given!r}."
+        )
+    for label in given.keys() - set(schema.classes):
+        advice = suggestion(label, schema.classes)
+        raise SettingsError(f"class_weights names {label!r}, which is not a class. {advice}")
+    return tuple(
+        (label, real_number(f"class_weights[{label!r}]", given[label]))
+        for label in schema.classes
+        if label in given
+    )
+
+
+def _monotone(schema: Schema, given: object) -> tuple[tuple[str, int], ...]:
+    if given is None:
+        return ()
+    if not isinstance(given, Mapping):
+        raise SettingsError(f"monotone must map feature names to 1 or -1; got {given!r}.")
+    for name, direction in given.items():
+        if schema.feature(name).kind == "category":
+            raise SettingsError(
+                f"monotone names {name!r}, whose categories have no order. "
+                "Make the column an ordered categorical, or a number."
+            )
+        if isinstance(direction, bool) or direction not in (1, -1):
+            raise SettingsError(f"monotone[{name!r}] must be 1 or -1; got {direction!r}.")
+    if given and len(schema.classes) > 2:
+        raise SettingsError(
+            f"monotone needs regression or two classes, but {schema.target!r} has "
+            f"{len(schema.classes)}. Merge them into two, or leave monotone out."
+        )
+    return tuple((name, int(given[name])) for name in schema.names if name in given)

@@ -1,0 +1,127 @@
+"""The order in which nodes are grown, and on which thread. The tree never depends on either."""
+
+import heapq
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+import numpy as np
+from toolz import count
+
+from pureforest.growing.grower import Batch, Grower
+from pureforest.kernels.arrays import Array, Ints
+from pureforest.kernels.threads import thread_pool
+
+# Work is counted in cells read, at a few nanoseconds each.
+_WORTH_SHARING = 100_000
+_STINT = 4_000_000
+_LONGEST_CALL = 40_000_000
+_LOOKAHEAD = 20_000
+
+
+def grow_in_full(grower: Grower, threads: int) -> Iterator[Batch]:
+    """Close every node. Stacks of open nodes are tasks, halved whenever one is handed back."""
+    waiting = [grower.root()]
+    if _cells(grower, waiting[0]) < _WORTH_SHARING:
+        threads = 1
+    running: set[Future[Batch]] = set()
+    with thread_pool(threads) as pool:
+        while waiting or running:
+            # While threads may go idle, tasks come back soon to be halved.
+            hungry = threads > 1 and len(running) + len(waiting) < 2 * threads
+            budget = _WORTH_SHARING if hungry else _STINT
+            waiting.sort(key=lambda nodes: _cells(grower, nodes))
+            alone = threads == 1 or (not running and _dominates(grower, waiting))
+            if waiting and (alone or _cells(grower, waiting[-1][-1:]) > _LONGEST_CALL):
+                batches = [_close(grower, waiting.pop(), budget, pool, threads)]
+            else:
+                running.update(pool.submit(grower.close, nodes, budget) for nodes in waiting[::-1])
+                waiting.clear()
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                batches = [future.result() for future in done]
+            for batch in batches:
+                waiting += _halves(grower, batch.open, threads)
+                yield batch
+
+
+def grow_best_first(
+    grower: Grower, threads: int, max_leaves: int, kept: list[int], split: list[int]
+) -> Iterator[Batch]:
+    """Always make the split that lowers total impurity most, until there are `max_leaves`.
+
+    A node must be split to learn what that is worth, so more nodes are closed than the tree gets.
+    Counting nodes in the order yielded, its own are added to `kept` and its branches to `split`.
+    """
+    unopened = {(0, 0): grower.root()}
+    known: dict[tuple[int, int], tuple[int, int, int, float]] = {}
+    offers: list[tuple[float, int, int]] = []
+    depth, start, stop, leaves = 0, 0, grower.n_rows, 1
+    with thread_pool(threads) as pool:
+        while True:
+            while start < stop:
+                if (depth, start) not in known:
+                    batch = _close(grower, unopened.pop((depth, start)), _LOOKAHEAD, pool, threads)
+                    _note(batch, known, unopened)
+                    yield batch
+                number, next_start, arity, worth = known[depth, start]
+                kept.append(number)
+                if arity:
+                    heapq.heappush(offers, (-worth, depth, start))
+                start = next_start
+            while offers and leaves + known[offers[0][1:]][2] - 1 > max_leaves:
+                heapq.heappop(offers)
+            if not offers:
+                return
+            _, depth, start = heapq.heappop(offers)
+            number, stop, arity, _ = known[depth, start]
+            split.append(number)
+            depth, leaves = depth + 1, leaves + arity - 1
+
+
+def _note(
+    batch: Batch,
+    known: dict[tuple[int, int], tuple[int, int, int, float]],
+    unopened: dict[tuple[int, int], Array],
+) -> None:
+    fields = ["depth", "start", "stop", "arity", "gain", "weight"]
+    for depth, start, stop, arity, gain, weight in batch.closed[fields].tolist():
+        known[depth, start] = len(known), stop, arity, gain * weight
+    for index, place in enumerate(batch.open[["depth", "start"]].tolist()):
+        unopened[place] = batch.open[index : index + 1]
+
+
+def _close(
+    grower: Grower, nodes: Array, budget: int, pool: ThreadPoolExecutor, threads: int
+) -> Batch:
+    """Work on a stack here and now, sharing out the features of its top node if that is large."""
+    cells = _cells(grower, nodes[-1:])
+    shares = max(threads if cells > 4 * _WORTH_SHARING else 1, -(-cells // _LONGEST_CALL))
+    if shares == 1 or grower.rules.max_features:
+        return grower.close(nodes, budget)
+    findings = grower.new_findings()
+    edges = [grower.n_features * share // shares for share in range(shares + 1)]
+    parts = filter(None, map(range, edges, edges[1:]))
+    count(pool.map(lambda features: grower.survey(nodes[-1:], features, findings), parts))
+    return grower.close(nodes, 1, findings)
+
+
+def _sizes(nodes: Array) -> Ints:
+    sizes: Ints = nodes["stop"] - nodes["start"]
+    return sizes
+
+
+def _cells(grower: Grower, nodes: Array) -> int:
+    return int(_sizes(nodes).sum()) * grower.cells_per_row
+
+
+def _dominates(grower: Grower, waiting: list[Array]) -> bool:
+    """Whether one node is so much of the open work that other threads would only wait for it."""
+    largest = _cells(grower, waiting[-1][-1:])
+    return largest > 0.9 * sum(_cells(grower, nodes) for nodes in waiting)
+
+
+def _halves(grower: Grower, nodes: Array, threads: int) -> list[Array]:
+    if len(nodes) < 2 or threads == 1 or _cells(grower, nodes) < _WORTH_SHARING // 10:
+        return [nodes] if len(nodes) else []
+    below = np.cumsum(_sizes(nodes))
+    cut = 1 + int(np.abs(2 * below[:-1] - below[-1]).argmin())
+    return [nodes[:cut], nodes[cut:]]

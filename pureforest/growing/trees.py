@@ -1,0 +1,117 @@
+"""Grow one tree."""
+
+from collections.abc import Iterable
+from typing import Any, Unpack
+
+import numpy as np
+
+from pureforest.errors import SettingsError
+from pureforest.growing.assembly import assemble
+from pureforest.growing.ground import Ground, prepare
+from pureforest.growing.grower import Batch, Grower
+from pureforest.growing.options import Growth, settings_for
+from pureforest.growing.scheduling import grow_best_first, grow_in_full
+from pureforest.kernels.arrays import Array, Floats
+from pureforest.kernels.threads import checkpoint, thread_count
+from pureforest.pipeline import verb
+from pureforest.progress import Advance, progress_bar, silent
+from pureforest.records.dataset import Dataset
+from pureforest.records.limits import MAX_CLASS_CELLS, MAX_NODES
+from pureforest.records.models import Tree
+from pureforest.records.settings import Settings
+from pureforest.records.weighting import training_weights
+from pureforest.tables.datasets import as_dataset
+
+
+@verb
+def build(
+    data: Dataset | Any,
+    /,
+    *,
+    threads: int | None = None,
+    progress: bool = True,
+    **options: Unpack[Growth],
+) -> Tree:
+    """Grow a tree on a `Dataset`, or on a table whose last column is the target.
+
+    By default the tree grows until every leaf is pure or its rows cannot be told apart.
+
+    - `criterion`: "gini" (the default), "entropy" or "gain_ratio"; "squared_error" for regression.
+    - `categories`: "subset" (the default), "one_vs_rest" or "multiway".
+    - `max_depth`: the most questions on a path.
+    - `max_leaves`: grow best first, up to this many leaves.
+    - `min_samples_split`, `min_samples_leaf`: the least weight of a branch, and of each child.
+    - `min_cases`: C4.5's rule, under which only two of the children need this much weight.
+    - `min_gain`: a split must gain more than this. By default even a gain of zero will do.
+    - `class_weights`: a mapping from class to a factor on its rows' weights, or "balanced".
+    - `monotone`: a mapping from feature to 1 or -1, the only way in which it may move the mean or
+      the share of the second class.
+    - `max_bins`: try thresholds only between this many bins of each ordered feature.
+    - `chance_penalty`: discount each feature's gain for the number of splits it had to choose
+      from; 1 is the full cost of naming the choice.
+    - `threads`: all cores by default. The tree does not depend on it.
+    - `progress`: whether long work may show a bar.
+
+    >>> build({"diameter": [1, 1, 3], "fruit": ["Grape", "Grape", "Apple"]}).root.split.question
+    Question(feature='diameter', cut=AtMost(threshold=2.0, missing=0))
+    """
+    data = as_dataset(data)
+    settings = settings_for(data.schema, options)
+    with progress_bar("Growing", 1, progress) as advance:
+        return grow_tree(data, settings, threads=threads, advance=advance)
+
+
+def grow_tree(
+    data: Dataset,
+    settings: Settings,
+    weights: Floats | None = None,
+    threads: int | None = None,
+    advance: Advance = silent,
+) -> Tree:
+    """Grow with checked settings. `weights` are the rows' final ones; 0 leaves a row out."""
+    weights = training_weights(data, settings) if weights is None else weights
+    ground = prepare(data, settings, weights, threads)
+    return grow_on(ground, settings, weights, thread_count(threads), advance)
+
+
+def grow_on(
+    ground: Ground, settings: Settings, weights: Floats, threads: int, advance: Advance
+) -> Tree:
+    """Grow on prepared ground. `advance` is told fractions that add up to about 1."""
+    grower = Grower(ground, settings, np.ascontiguousarray(weights, np.float64))
+    kept: list[int] = []
+    split: list[int] = []
+    if settings.max_leaves is None:
+        batches = grow_in_full(grower, threads)
+    else:
+        batches = grow_best_first(grower, threads, settings.max_leaves, kept, split)
+    closed, summary, members = _collect(batches, grower.root(), advance)
+    del grower  # Its scratch space is as large as the arrays that are about to be made.
+    if kept:
+        closed["arity"][np.setdiff1d(kept, split, assume_unique=True)] = 0
+    nodes = np.array(kept) if kept else np.arange(len(closed))
+    return Tree.from_table(
+        ground.schema, assemble(ground, closed, summary, members, nodes), settings
+    )
+
+
+def _collect(batches: Iterable[Batch], root: Array, advance: Advance) -> list[Array]:
+    parts, n_nodes = [], 0
+    for batch in batches:
+        checkpoint()
+        parts.append(batch[:3])
+        n_nodes += len(batch.closed)
+        if n_nodes > MAX_NODES or n_nodes * batch.summary.shape[1] > MAX_CLASS_CELLS:
+            raise SettingsError(
+                f"The tree has outgrown the limit of {MAX_NODES:,} nodes, or {MAX_CLASS_CELLS:,} "
+                "nodes times classes. Set max_leaves, max_depth or min_samples_leaf."
+            )
+        if advance is not silent:
+            advance((_work_below(batch.taken) - _work_below(batch.open)) / _work_below(root))
+    return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
+
+
+def _work_below(nodes: Array) -> float:
+    """A guess at the work that open nodes hold, in proportion, for the progress bar."""
+    sizes = nodes["stop"] - nodes["start"]
+    return float((sizes * np.log2(sizes + 1)).sum())
