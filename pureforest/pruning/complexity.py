@@ -1,0 +1,95 @@
+"""Cost-complexity: the alpha at which each branch goes, worked out for all alphas at once."""
+
+from typing import get_args
+
+import numpy as np
+from attrs import frozen
+
+from pureforest.errors import check_choice
+from pureforest.kernels.arrays import Flags, Floats, Ints, read_only
+from pureforest.kernels.pruning import link_branches
+from pureforest.pipeline import verb
+from pureforest.pruning.costs import Risks, savings, training_risks
+from pureforest.pruning.steps import TIE, PathStep, PruningPath, Risk
+from pureforest.records.models import Tree, require_tree
+from pureforest.records.table import NodeTable
+
+
+@frozen(eq=False)
+class Schedule:
+    """When each node closes as alpha rises: it is a branch only before its step of the path.
+
+    Branches that can only go together form a group, and `head` is the top of each one's group.
+    """
+
+    table: NodeTable
+    measure: Risk
+    risks: Risks
+    alphas: Floats
+    step: Ints  # 0 at a leaf
+    head: Ints
+
+    def opened(self, alpha: float) -> Flags:
+        """The branches of the best subtree at `alpha`."""
+        opened: Flags = self.step > steps_at(self.alphas, np.array([alpha]))
+        return opened
+
+    def totals(self, costs: Floats) -> Floats:
+        """At each step, the sum of `costs` over the leaves of that step's tree."""
+        lost = np.bincount(self.step, savings(self.table, costs), len(self.alphas))
+        totals: Floats = np.maximum(costs[self.table.is_leaf].sum() + np.cumsum(lost), 0.0)
+        return totals
+
+    def path(self) -> PruningPath:
+        leaves = self.totals(np.ones(len(self.table))).astype(np.int64)
+        risks = self.totals(self.risks.of_nodes) / self.risks.total_weight
+        steps = map(PathStep, self.alphas.tolist(), leaves.tolist(), risks.tolist())
+        return PruningPath(tuple(steps), self.measure)
+
+
+def steps_at(path_alphas: Floats, alphas: Floats) -> Ints:
+    """The step of a path that is in force at each of `alphas`."""
+    return np.searchsorted(path_alphas / (1 + TIE), alphas, side="right") - 1
+
+
+def checked_risk(risk: Risk) -> Risk:
+    """The `risk` option, or a `SettingsError`."""
+    check_choice("risk", risk, get_args(Risk))
+    return risk
+
+
+def schedule(tree: Tree, table: NodeTable, risk: Risk) -> Schedule:
+    """The schedule of a tree, whose unpacked `table` the caller has at hand."""
+    risks, size = training_risks(tree, risk), len(table)
+    rate, head = np.empty(size), np.empty(size, np.int64)
+    link_branches.sized(10 * size)(
+        read_only(table.arity),
+        savings(table, risks.of_nodes),
+        np.empty(size, np.int64),
+        np.empty((2, size), np.int64),
+        rate,
+        head,
+    )
+    # Leaves have the rate 0, so the first step is always there.
+    rates, place = np.unique(np.maximum(rate, 0.0)[head] / risks.total_weight, return_inverse=True)
+    distinct = np.concatenate([[True], rates[1:] / (1 + TIE) > rates[:-1]])
+    step = np.cumsum(distinct)[place] - 1
+    return Schedule(table, risk, risks, rates[distinct] + 0.0, step, head)
+
+
+@verb
+def pruning_path(tree: Tree, /, *, risk: Risk = "error") -> PruningPath:
+    """Every tree that `CostComplexity` can give, as steps of alpha, leaves and risk.
+
+    It is exact, and needs no data. `risk` is "error" (the share of the training weight that is
+    misclassified, or the mean squared error) or "impurity". The first step has alpha 0 and the
+    last is the root alone; `CostComplexity(step.alpha, risk)` gives a step's tree.
+
+    >>> import pureforest as pf
+    >>> tree = pf.build(pf.dataset({"x": [1, 2, 3, 4, 5], "y": list("aabba")}))
+    >>> pf.pruning_path(tree)
+            alpha       leaves         risk
+                0            3            0
+              0.2            1          0.4
+    """
+    return schedule(require_tree(tree, "pruning_path"), tree.table, checked_risk(risk)).path()

@@ -1,0 +1,95 @@
+"""What each node would cost as a leaf, and what each branch saves."""
+
+from math import frexp
+from typing import NamedTuple
+
+import numpy as np
+
+from pureforest.kernels.arrays import Array, Flags, Floats, read_only
+from pureforest.kernels.pruning import add_losses, open_worthwhile
+from pureforest.prediction.routing import leaves_of
+from pureforest.pruning.steps import TIE, Risk
+from pureforest.records.cells import Cells
+from pureforest.records.models import Tree
+from pureforest.records.table import MEAN, VARIANCE, WEIGHT, NodeTable
+
+_LEVELS_PER_CALL = 50_000_000
+
+
+class Risks(NamedTuple):
+    """Each node's training risk as a leaf, and the total weight, in some common unit."""
+
+    of_nodes: Floats
+    total_weight: float
+
+
+def predictions(tree: Tree) -> Floats:
+    """What each node would predict as a leaf: a class position or a mean."""
+    summary = tree.packed.summary
+    answers: Array = summary.argmax(axis=1) if tree.schema.classes else summary[:, MEAN]
+    return answers.astype(np.float64)
+
+
+def weights_of(tree: Tree) -> Floats:
+    """The training weight at each node."""
+    summary = tree.packed.summary
+    weights: Floats = (summary if tree.schema.classes else summary[:, [WEIGHT]]).sum(1, np.float64)
+    return weights
+
+
+def misclassified(tree: Tree) -> Floats:
+    """The training weight outside each node's class. Subtracting would lose a small one."""
+    others = tree.packed.summary.copy()
+    others[np.arange(len(others)), others.argmax(axis=1)] = 0
+    weights: Floats = others.sum(1, np.float64)
+    return weights
+
+
+def training_risks(tree: Tree, risk: Risk) -> Risks:
+    """Weights are scaled by a power of two: counts stay exact, and no product overflows."""
+    weights = weights_of(tree)
+    total, exponent = frexp(weights.item(0) or 1.0)
+    if risk == "error" and tree.schema.classes:
+        return Risks(np.ldexp(misclassified(tree), -exponent), total)
+    per_unit = tree.packed.impurity if risk == "impurity" else tree.packed.summary[:, VARIANCE]
+    return Risks(np.ldexp(weights, -exponent) * per_unit, total)
+
+
+def row_losses(
+    tree: Tree, table: NodeTable, cells: Cells, target: Array, weights: Floats, threads: int | None
+) -> tuple[Floats, Floats]:
+    """At each node, the weighted sum of the losses that it would give these rows as a leaf, and
+    of their squares. A loss is 1 for a wrong class, or a squared error."""
+    nodes = read_only(table.parent), read_only(predictions(tree)), bool(tree.schema.classes)
+    # Sums of floats depend on their order, and rows that tie here add the same amounts.
+    order = np.lexsort((weights, target))
+    rows: tuple[Array, ...] = (
+        leaves_of(tree, cells, threads)[order].astype(np.int64),
+        target[order].astype(np.float64),
+        weights[order],
+    )
+    levels = len(table.level_start)
+    add, totals = add_losses.sized(3 * len(order) * levels), np.zeros((len(table), 2))
+    per_call = max(_LEVELS_PER_CALL // levels, 1)
+    for first in range(0, len(order), per_call):
+        leaves, actual, weight = (column[first : first + per_call] for column in rows)
+        add(*nodes, leaves, actual, weight, totals)
+    return totals[:, 0], totals[:, 1]
+
+
+def over_children(table: NodeTable, values: Array) -> Floats:
+    """The sum of each node's children's values."""
+    return np.bincount(table.parent[1:], values[1:], len(table)).astype(np.float64, copy=False)
+
+
+def savings(table: NodeTable, costs: Floats) -> Floats:
+    """Each branch's cost less its children's; 0 at a leaf, and where it is only rounding."""
+    saved = costs - over_children(table, costs)
+    return np.where(table.is_leaf | (np.abs(saved) <= TIE * np.abs(costs)), 0.0, saved)
+
+
+def worthwhile(table: NodeTable, saving: Floats, margin: Floats | float) -> Flags:
+    """From the leaves up, the branches whose remaining subtree saves more than `margin`."""
+    margins, opened = np.full(len(table), margin, np.float64), np.empty(len(table), bool)
+    open_worthwhile.sized(2 * len(table))(read_only(table.parent), margins, saving.copy(), opened)
+    return opened

@@ -1,0 +1,153 @@
+"""The ways to prune, and the verb that applies one."""
+
+from typing import Any
+
+import numpy as np
+from attrs import field, frozen
+
+from pureforest.errors import SettingsError, real_number, whole_number
+from pureforest.kernels.arrays import Flags
+from pureforest.pipeline import verb
+from pureforest.pruning.budget import best_within
+from pureforest.pruning.complexity import checked_risk, schedule
+from pureforest.pruning.costs import (
+    misclassified,
+    over_children,
+    predictions,
+    row_losses,
+    savings,
+    weights_of,
+    worthwhile,
+)
+from pureforest.pruning.estimates import estimated_errors
+from pureforest.pruning.steps import TIE, Risk
+from pureforest.records.dataset import Dataset
+from pureforest.records.models import Tree, require_tree
+from pureforest.records.table import NodeTable
+from pureforest.tables.matching import labelled_rows
+
+# C4.5 keeps a subtree only if it is expected to save more than this many errors.
+_LEAST_ERRORS_SAVED = 0.1
+
+
+def _alpha(alpha: float) -> float:
+    return np.inf if isinstance(alpha, float) and alpha == np.inf else real_number("alpha", alpha)
+
+
+def _leaves(n: int) -> int:
+    return whole_number("n", n, least=1)
+
+
+def _confidence(confidence: float) -> float:
+    share = real_number("confidence", confidence, most=1)
+    if share in (0, 1):
+        raise SettingsError(f"confidence must be above 0 and below 1; got {confidence!r}.")
+    return share
+
+
+def _value_or_identity(data: object) -> object:
+    return data if isinstance(data, Dataset) else id(data)
+
+
+@frozen
+class Redundant:
+    """Cut the branches under which every node predicts the same. No prediction changes."""
+
+    def _opened(self, tree: Tree, table: NodeTable) -> Flags:
+        answers = predictions(tree)
+        return worthwhile(table, over_children(table, answers != answers[table.parent]), margin=0)
+
+
+@frozen
+class CostComplexity:
+    """CART's pruning: the smallest of the subtrees with the least `risk + alpha * leaves`.
+
+    The risk is per unit of training weight: "error" is the share misclassified, or the mean squared
+    error, as in rpart; "impurity" is what scikit-learn's `ccp_alpha` weighs.
+    """
+
+    alpha: float = field(converter=_alpha)
+    risk: Risk = field(default="error", converter=checked_risk)
+
+    def _opened(self, tree: Tree, table: NodeTable) -> Flags:
+        return schedule(tree, table, self.risk).opened(self.alpha)
+
+
+@frozen
+class MaxLeaves:
+    """The subtree with the least training risk of all that have at most `n` leaves.
+
+    It is exact, also at the sizes that the pruning path skips, and a tie gives the smaller tree.
+    A tree that has no more than `n` leaves is left as it is.
+    """
+
+    n: int = field(converter=_leaves)
+    risk: Risk = field(default="error", converter=checked_risk)
+
+    def _opened(self, tree: Tree, table: NodeTable) -> Flags:
+        if tree.n_leaves <= self.n:
+            return ~table.is_leaf
+        return best_within(schedule(tree, table, self.risk), self.n)
+
+
+@frozen
+class ReducedError:
+    """The smallest of the subtrees with the least error on `data`: rows the tree has not seen.
+
+    `data` is a `Dataset` or a table with the target column. Nodes keep their training summaries.
+    """
+
+    data: Any = field(eq=_value_or_identity)
+
+    def _opened(self, tree: Tree, table: NodeTable) -> Flags:
+        rows = labelled_rows(tree.schema, self.data, tree.asked)
+        losses, _ = row_losses(tree, table, rows.cells, rows.target, rows.weights, threads=None)
+        return worthwhile(table, savings(table, losses), margin=TIE * losses)
+
+
+@frozen
+class Pessimistic:
+    """C4.5's pruning: cut where an upper limit on a leaf's errors is as good as its subtree's.
+
+    A lower `confidence` prunes more. Weights count as rows. It is for classification only, and
+    never raises a subtree into its parent's place.
+    """
+
+    confidence: float = field(default=0.25, converter=_confidence)
+
+    def _opened(self, tree: Tree, table: NodeTable) -> Flags:
+        if not tree.schema.classes:
+            raise SettingsError(
+                "Pessimistic counts misclassified rows, so it cannot prune a regression tree. "
+                "Use CostComplexity, MaxLeaves or ReducedError."
+            )
+        errors = estimated_errors(weights_of(tree), misclassified(tree), self.confidence)
+        return worthwhile(table, savings(table, errors), margin=_LEAST_ERRORS_SAVED * (1 + TIE))
+
+
+Method = Redundant | CostComplexity | MaxLeaves | ReducedError | Pessimistic
+
+
+@verb
+def prune(tree: Tree, /, *, by: Method = Redundant()) -> Tree:
+    """A subtree: the same tree with some of its branches made into leaves.
+
+    `by` is `Redundant()`, `CostComplexity(alpha)`, `MaxLeaves(n)`, `ReducedError(data)` or
+    `Pessimistic(confidence)`. Pruning again in the same way changes nothing.
+
+    >>> import pureforest as pf
+    >>> tree = pf.build(pf.dataset({"x": [1, 2, 3, 4, 5, 6], "y": list("aaabba")}))
+    >>> tree.n_leaves, pf.prune(tree, by=pf.MaxLeaves(2)).n_leaves
+    (3, 2)
+    """
+    table = require_tree(tree, "prune").table
+    if not isinstance(by, Method):
+        raise SettingsError(
+            "by must be Redundant(), CostComplexity(alpha), MaxLeaves(n), ReducedError(data) or "
+            f"Pessimistic(confidence); got {by!r}."
+        )
+    opened = by._opened(tree, table)
+    kept = np.flatnonzero(np.concatenate([[True], opened[table.parent[1:]]]))
+    if len(kept) == len(table):
+        return tree
+    return Tree.from_table(tree.schema, table.select(kept, ~opened[kept]), tree.settings)
