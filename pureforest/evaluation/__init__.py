@@ -1,6 +1,18 @@
 """How good a model is, and which features it leans on."""
 
+from pureforest.evaluation.bagging import out_of_bag
 from pureforest.evaluation.rankings import Importances
+from pureforest.evaluation.reliance import importances, permutation_importances
 from pureforest.evaluation.reports import Report
+from pureforest.evaluation.scoring import CrossValidation, cross_validate, evaluate
 
-__all__ = ["Importances", "Report"]
+__all__ = [
+    "CrossValidation",
+    "Importances",
+    "Report",
+    "cross_validate",
+    "evaluate",
+    "importances",
+    "out_of_bag",
+    "permutation_importances",
+]

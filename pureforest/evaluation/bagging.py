@@ -1,0 +1,99 @@
+"""Score a forest on its own training rows, each by the trees whose sample missed it."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pureforest.errors import DataError, SettingsError
+from pureforest.evaluation.matrices import matrix_of
+from pureforest.evaluation.reports import Report
+from pureforest.evaluation.scoring import report_on
+from pureforest.kernels.arrays import Array, Ints
+from pureforest.kernels.threads import thread_count, threaded_map
+from pureforest.pipeline import verb
+from pureforest.prediction.routing import leaves_of
+from pureforest.progress import progress_bar
+from pureforest.records.cells import Cells
+from pureforest.records.columns import rank_columns
+from pureforest.records.dataset import Dataset
+from pureforest.records.models import Model, Tree, trees_of
+from pureforest.records.schema import Schema
+from pureforest.records.table import MEAN, class_shares
+from pureforest.records.weighting import training_weights
+from pureforest.tables.matching import encode_rows, labelled_rows
+
+_ROWS_WORTH_A_THREAD = 5_000
+
+
+@verb
+def out_of_bag(forest: Model, /, data: Dataset | Any, *, progress: bool = True) -> Report:
+    """A `Report` in which each training row is judged only by the trees that did not draw it.
+
+    `data` must be what the forest was grown on: the same rows, order and weights. Rows that every
+    tree drew are left out, so with few trees `n_rows` is less than `len(data)`.
+
+    >>> import pureforest as pf
+    >>> data = pf.dataset({"x": [0, 1] * 20, "y": ["a", "b"] * 20})
+    >>> pf.out_of_bag(pf.build_forest(data, trees=20), data).accuracy
+    1.0
+    """
+    trees, schema = trees_of(forest, "out_of_bag"), forest.schema
+    data = _training_data(schema, _fingerprint(trees), data)
+    size = len(data)
+    matrix = matrix_of(encode_rows(schema, data, forest.asked), forest.asked, np.arange(size))
+    vote = partial(_votes, data, Cells(size, len(schema.features), matrix))
+    totals, voters = np.zeros((size, len(schema.classes) or 1)), np.zeros(size)
+    threads = thread_count() if size >= _ROWS_WORTH_A_THREAD else 1
+    with progress_bar("Scoring out of bag", len(trees), progress) as advance:
+        for rows, votes in threaded_map(vote, trees, threads):
+            totals[rows] += votes
+            voters[rows] += 1
+            advance(1)
+    judged = np.flatnonzero(voters)
+    if not len(judged):
+        raise DataError("Every tree drew every row, so none is out of bag. Grow more trees.")
+    means = totals[judged] / voters[judged, None]
+    answers = means.argmax(axis=1) if schema.classes else means[:, 0]
+    return report_on(schema, schema.classes, data.target[judged], answers, data.weights[judged])
+
+
+def _votes(data: Dataset, cells: Cells, tree: Tree) -> tuple[Ints, Array]:
+    """The rows that a tree was not grown on, and its class shares or its mean for each."""
+    rows = np.flatnonzero((training_weights(data, tree.settings) == 0) & (data.weights > 0))
+    summaries = tree.packed.summary.take(leaves_of(tree, cells, threads=1)[rows], axis=0)
+    return rows, class_shares(summaries) if tree.schema.classes else summaries[:, [MEAN]]
+
+
+def _fingerprint(trees: Sequence[Tree]) -> str:
+    """The fingerprint of the one table that all the trees drew their samples from."""
+    samples = [tree.settings.sample for tree in trees if tree.settings and tree.settings.sample]
+    if len(samples) < len(trees):
+        raise SettingsError(
+            "out_of_bag needs trees from build_forest, which record the rows that they drew. "
+            "Use evaluate on held-out rows, or cross_validate."
+        )
+    if len({sample.data for sample in samples}) > 1:
+        raise DataError(
+            "The trees of this forest were grown on different data, so it has no one set of "
+            "out-of-bag rows. Use evaluate on held-out rows."
+        )
+    return samples[0].data
+
+
+def _training_data(schema: Schema, fingerprint: str, data: Dataset | Any) -> Dataset:
+    """`data` under the forest's own schema, once it is known to be the training data."""
+    if isinstance(data, Dataset) and data.fingerprint == fingerprint:
+        return data
+    features = range(len(schema.features))
+    rows = labelled_rows(schema, data, features)
+    columns = rank_columns(list(map(rows.cells.column, features)), rows.cells.n_rows)
+    target = rows.target.astype(np.int32 if schema.classes else np.float64)
+    encoded = Dataset(schema, columns, target, rows.weights)
+    if encoded.fingerprint != fingerprint:
+        raise DataError(
+            "This is not the data that the forest was grown on: out_of_bag needs the same rows, "
+            "in the same order and with the same weights. For other rows, use evaluate."
+        )
+    return encoded
