@@ -1,0 +1,149 @@
+"""Cross-validate every size of a tree at once, for one or several ways of growing it.
+
+The table is encoded once: a fold's tree is grown with the held-out rows at weight 0. Those rows
+are routed once, which gives their loss at every node, and so at every alpha.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+from toolz import partition
+
+from pureforest.errors import whole_number
+from pureforest.growing.trees import grow_tree
+from pureforest.kernels.arrays import Floats, Ints
+from pureforest.kernels.threads import thread_count, threaded_map
+from pureforest.progress import Advance, progress_bar, silent
+from pureforest.pruning.complexity import pruning_path, schedule, steps_at
+from pureforest.pruning.costs import row_losses
+from pureforest.pruning.methods import CostComplexity, prune
+from pureforest.pruning.steps import CurveStep, PruningCurve, PruningPath, Risk
+from pureforest.records.cells import Cells
+from pureforest.records.dataset import Dataset
+from pureforest.records.models import Tree
+from pureforest.records.settings import Settings
+from pureforest.records.weighting import training_weights
+from pureforest.tables.sampling import fold_numbers
+
+# With fewer cells than this, threads would only queue for the interpreter.
+_CELLS_WORTH_THREADS = 10_000
+
+
+@frozen(eq=False)
+class FoldLoss:
+    """The weighted sums of one fold's losses, and of their squares, at each step of a path."""
+
+    alphas: Floats
+    losses: Floats
+    squares: Floats
+
+    def at(self, alphas: Floats) -> Floats:
+        """The two sums, as two rows, when the fold's tree is pruned at each of `alphas`."""
+        steps = steps_at(self.alphas, alphas)
+        return np.array([self.losses[steps], self.squares[steps]])
+
+
+@frozen
+class Trial:
+    """A tree grown on all the rows, and how each of its prunings did under cross-validation."""
+
+    tree: Tree
+    curve: PruningCurve
+
+    def pruned(self, step: CurveStep) -> Tree:
+        """The tree of one step of the curve."""
+        return prune(self.tree, by=CostComplexity(step.alpha, self.curve.measure))
+
+
+def run_trials(
+    data: Dataset,
+    candidates: Sequence[Settings],
+    *,
+    k: int,
+    seed: int,
+    repeats: int = 1,
+    risk: Risk = "error",
+    threads: int | None = None,
+    progress: bool = True,
+) -> list[Trial]:
+    """A trial of each candidate, on the same `k` folds, drawn `repeats` times.
+
+    Rows count as they do in the first candidate's growth, so all must have its `class_weights`.
+    """
+    weights = training_weights(data, candidates[0])
+    first_seed = whole_number("seed", seed) * repeats
+    folds = held_out_rows(data, weights, k, range(first_seed, first_seed + repeats))
+    jobs: list[Callable[..., Any]] = []
+    for settings in candidates:
+        jobs.append(partial(grow_tree, data, settings, weights))
+        jobs += (partial(fold_loss, data, settings, weights, rows, risk) for rows in folds)
+    cores = thread_count(threads)
+    workers = min(cores, len(jobs)) if len(data) * len(data.columns) >= _CELLS_WORTH_THREADS else 1
+    with progress_bar("Cross-validating", len(jobs), progress) as advance:
+        results = threaded_map(lambda job: job(cores // workers, advance), jobs, workers)
+        return [
+            Trial(tree, curve_of(pruning_path(tree, risk=risk), losses, weights, repeats))
+            for tree, *losses in partition(1 + len(folds), results)
+        ]
+
+
+def held_out_rows(data: Dataset, weights: Floats, k: int, seeds: Sequence[int]) -> list[Ints]:
+    """The rows of each fold for each seed. Row order does not decide which rows go together.
+
+    Rows of no weight are in no fold. Fewer rows than `k` make a fold each; a lone row makes none.
+    """
+    rows = np.flatnonzero(weights)
+    k = min(whole_number("k", k, least=2), len(rows))
+    if k < 2:
+        return []
+    counted = data if len(rows) == len(data) else data.take(rows)
+    numberings = (fold_numbers(counted, k, seed, canonical=True) for seed in seeds)
+    return [rows[numbers == fold] for numbers in numberings for fold in range(k)]
+
+
+def fold_loss(
+    data: Dataset,
+    settings: Settings,
+    weights: Floats,
+    held_out: Ints,
+    risk: Risk,
+    threads: int | None = None,
+    advance: Advance = silent,
+) -> FoldLoss:
+    """Grow a tree without the `held_out` rows, and score them at every alpha."""
+    others = weights.copy()
+    others[held_out] = 0
+    tree = grow_tree(data, settings, others, threads, advance)
+    columns = {feature: _cells(data, feature, held_out) for feature in tree.asked}
+    cells, table = Cells(len(held_out), len(data.columns), columns), tree.table
+    sums = row_losses(tree, table, cells, data.target[held_out], weights[held_out], threads)
+    plan = schedule(tree, table, risk)
+    return FoldLoss(plan.alphas, *map(plan.totals, sums))
+
+
+def _cells(data: Dataset, feature: int, rows: Ints) -> Floats:
+    levels, ranks = data.columns.levels(feature), data.columns.ranks(feature).take(rows)
+    return np.where(ranks < len(levels), levels.take(ranks, mode="clip"), np.nan)
+
+
+def curve_of(
+    path: PruningPath, folds: Sequence[FoldLoss], weights: Floats, repeats: int = 1
+) -> PruningCurve:
+    """Score each step of a path at the geometric middle of its range of alphas, as CART does.
+
+    `folds` cover the rows `repeats` times. That steadies an error, but adds no rows, so it does
+    not shrink the standard error.
+    """
+    roots = np.sqrt(path.alphas)
+    middles = np.append(roots[:-1] * roots[1:], np.inf)
+    ordered = np.sort(weights[weights > 0])  # Row order must not change the rounding.
+    total = ordered.sum()
+    sums = sum((fold.at(middles) for fold in folds), start=np.zeros((2, len(path))))
+    errors, squares = sums / (total * repeats)
+    # With equal weights, the last factor is one over the number of rows.
+    variances = np.maximum(squares - errors**2, 0.0) * ((ordered / total) ** 2).sum()
+    columns = path.alphas, path.leaves, path.risks, errors.tolist(), np.sqrt(variances).tolist()
+    return PruningCurve(tuple(map(CurveStep, *columns)), path.measure)
