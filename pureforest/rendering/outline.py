@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from sys import maxsize
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,14 @@ from pureforest.records.models import Tree
 from pureforest.records.summaries import Counts, Moments, Summary
 from pureforest.records.table import NodeTable
 from pureforest.records.unfolding import question_at
+from pureforest.records.values import Label
 from pureforest.rendering.wording import (
     answer_text,
     counted,
     figure,
     prediction_text,
     question_text,
+    shown,
     tally_text,
 )
 
@@ -25,11 +28,12 @@ _IMPURITY_NAMES = {"gain_ratio": "entropy", "squared_error": "variance"}
 
 
 class Window(NamedTuple):
-    """How much is shown: questions on a path, children of a branch, and categories in a list."""
+    """The most that is shown of each thing."""
 
-    depth: int
-    children: int | None = None
-    categories: int | None = None
+    depth: int  # questions on a path
+    children: int = maxsize  # of one branch
+    categories: int = maxsize  # in one list
+    classes: int = 10  # in one tally
 
 
 class Entry(NamedTuple):
@@ -55,9 +59,9 @@ def depth_limit(tree: Tree, max_depth: int | None) -> int:
 def window_for(tree: Tree, max_depth: int | None, most: Window, leaves: int) -> Window:
     """The depth that was asked for; or else as much of `most` as ends in so many `leaves`."""
     if max_depth is not None:
-        return most._replace(depth=depth_limit(tree, max_depth), children=None)
+        return most._replace(depth=depth_limit(tree, max_depth), children=maxsize)
     table = tree.table
-    arity = np.minimum(table.arity, most.children or len(table))
+    arity = np.minimum(table.arity, most.children)
     level, ends = np.zeros(1, np.int64), 1
     for depth in range(most.depth):
         ends += int(np.maximum(arity[level] - 1, 0).sum())
@@ -67,12 +71,19 @@ def window_for(tree: Tree, max_depth: int | None, most: Window, leaves: int) -> 
     return most
 
 
+def caption(tree: Tree, window: Window) -> str:
+    """What the tree predicts, its size, and where it is folded if it is."""
+    folded = f", shown to depth {window.depth:,}" if window.depth < tree.depth else ""
+    leaves = counted(tree.n_leaves, "leaf", "leaves")
+    return f"{shown(tree.schema.target)}: {leaves}, depth {tree.depth:,}{folded}"
+
+
 def outline(tree: Tree, window: Window) -> Iterator[Entry]:
     """The entries within the window, each one before its children."""
     schema, table = tree.schema, tree.table
     criterion = tree.settings.criterion if tree.settings else "impurity"
     measure = _IMPURITY_NAMES.get(criterion, criterion)
-    described = _describer(tree)
+    described = _describer(tree.schema.classes, window.classes)
     waiting: list[Entry | tuple[int, int, int, bool, str]] = [(0, -1, 0, True, "")]
     while waiting:
         item = waiting.pop()
@@ -88,7 +99,7 @@ def outline(tree: Tree, window: Window) -> Iterator[Entry]:
             question, first = question_at(schema, table, node), table.first_child.item(node)
             headline = question_text(question, window.categories)
             measures += f", gain {figure(table.gain.item(node))}"
-            kept = arity if arity <= (window.children or arity) else (window.children or 0) - 1
+            kept = arity if arity <= window.children else window.children - 1
             if kept < arity:
                 rest = f"{arity - kept:,} more answers"
                 below = _hidden(table, first + kept, first + arity)
@@ -115,15 +126,20 @@ def outline(tree: Tree, window: Window) -> Iterator[Entry]:
         )
 
 
-def _describer(tree: Tree) -> Callable[[bytes], tuple[Summary, str, str]]:
+def summary_of(classes: tuple[Label, ...], row: list[float]) -> Summary:
+    """The record of one row of a table's `summary`."""
+    return Counts(classes, row) if classes else Moments(*map(float, row))
+
+
+def _describer(
+    classes: tuple[Label, ...], most: int
+) -> Callable[[bytes], tuple[Summary, str, str]]:
     """The small nodes of a large tree mostly have the same few summaries: word each one once."""
-    classes = tree.schema.classes
 
     @cache
     def described(row: bytes) -> tuple[Summary, str, str]:
-        numbers = np.frombuffer(row).tolist()
-        summary: Summary = Counts(classes, numbers) if classes else Moments(*numbers)
-        return summary, prediction_text(summary), tally_text(summary)
+        summary = summary_of(classes, np.frombuffer(row).tolist())
+        return summary, prediction_text(summary), tally_text(summary, most)
 
     return described
 

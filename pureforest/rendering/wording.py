@@ -60,10 +60,10 @@ def percent(share: float) -> str:
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def braced(categories: Sequence[Label], most: int | None) -> str:
+def braced(categories: Sequence[Label], most: int) -> str:
     """A set of categories, of which no more than `most` are named.
 
-    >>> braced("abcd", None), braced("abcd", 2)
+    >>> braced("abcd", 4), braced("abcd", 2)
     ('{a, b, c, d}', '{a, b and 2 more}')
     """
     named = categories[:most]
@@ -71,7 +71,7 @@ def braced(categories: Sequence[Label], most: int | None) -> str:
     return "{" + ", ".join(map(shown, named)) + (f" and {rest:,} more}}" if rest else "}")
 
 
-def question_text(question: Question, most: int | None = None) -> str:
+def question_text(question: Question, most: int) -> str:
     """`str(question)` on one line, naming no more than `most` categories."""
     cut = question.cut
     if isinstance(cut, Groups) and cut.arity == 2 and len(cut.groups[0]) > 1:
@@ -79,10 +79,10 @@ def question_text(question: Question, most: int | None = None) -> str:
     return printable(str(question))
 
 
-def answer_text(cut: Cut, child: int, most: int | None = None) -> str:
+def answer_text(cut: Cut, child: int, most: int) -> str:
     """Everything that leads to one child.
 
-    >>> answer_text(Groups([["red"], ["blue"]], missing=1, otherwise=1), 1)
+    >>> answer_text(Groups([["red"], ["blue"]], missing=1, otherwise=1), 1, most=5)
     'no {blue}, other or missing'
     """
     if isinstance(cut, Present):
@@ -113,15 +113,15 @@ def prediction_text(summary: Summary) -> str:
     return spelled(round(float(summary.mean), max(0, of_mean, of_spread)))
 
 
-def tally_text(summary: Summary, most: int = 10) -> str:
+def tally_text(summary: Summary, most: int) -> str:
     """The weight, and the `most` heaviest classes or the spread.
 
-    >>> tally_text(Counts("abc", [3, 0, 1]))
+    >>> tally_text(Counts("abc", [3, 0, 1]), most=5)
     'n=4: a 3 (75%), c 1 (25%)'
     """
     total = summary.weight
     if isinstance(summary, Moments):
-        return f"n={figure(total)}: mean {prediction_text(summary)}, sd {spread_text(summary)}"
+        return f"n={figure(total)}: mean {prediction_text(summary)}, sd {_spread_text(summary)}"
     weights = summary.weights
     present = [index for index, weight in enumerate(weights) if weight]
     rest = len(present) - most
@@ -135,16 +135,19 @@ def tally_text(summary: Summary, most: int = 10) -> str:
     return f"{tally} and {rest:,} more" if rest > 0 else tally
 
 
-def spread_text(moments: Moments) -> str:
+def _spread_text(moments: Moments) -> str:
     return figure(sqrt(max(moments.variance, 0)))
 
 
-def support_text(summary: Summary) -> str:
-    """The weight, and how well it agrees with the prediction.
+def conclusion_text(target: str, summary: Summary) -> str:
+    """The prediction, the weight behind it, and how well that agrees.
 
-    >>> support_text(Counts("ab", [3, 1])), support_text(Moments(4, 10, 4))
-    ('75% of 4', 'sd 2 in 4')
+    >>> conclusion_text("y", Counts("ab", [3, 1])), conclusion_text("y", Moments(4, 10, 4))
+    ('y is a (support 4, confidence 75%)', 'y is 10 (support 4, sd 2)')
     """
     if isinstance(summary, Moments):
-        return f"sd {spread_text(summary)} in {figure(summary.weight)}"
-    return f"{percent(max(summary.shares))} of {figure(summary.weight)}"
+        agreement = f"sd {_spread_text(summary)}"
+    else:
+        agreement = f"confidence {percent(max(summary.shares))}"
+    support = f"support {figure(summary.weight)}"
+    return f"{shown(target)} is {prediction_text(summary)} ({support}, {agreement})"

@@ -1,0 +1,52 @@
+"""The boxes of a drawn tree, with their words broken into lines. DOT and `plot` draw the same."""
+
+from textwrap import wrap
+from typing import NamedTuple
+
+from pureforest.records.models import Tree
+from pureforest.rendering.outline import Entry, Window, caption, outline, window_for
+from pureforest.rendering.palette import Segment, palette_of
+from pureforest.rendering.wording import shortened
+
+_MOST = Window(depth=12, children=16, categories=6, classes=3)
+_MOST_LEAVES = 40
+_LONGEST_TEXT = 200
+
+INK, FAINT_INK, EDGE, PAPER, LEAF_PAPER = "#1A1A1A", "#505050", "#888888", "#FFFFFF", "#F2F2F2"
+
+
+class Card(NamedTuple):
+    entry: Entry
+    answer: list[str]
+    headline: list[str]
+    details: list[str]
+    bar: list[Segment]
+
+
+class Drawing(NamedTuple):
+    caption: str
+    legend: tuple[tuple[str, str], ...]
+    cards: list[Card]  # each one before its children
+
+
+def drawing_of(tree: Tree, max_depth: int | None) -> Drawing:
+    window, palette = window_for(tree, max_depth, _MOST, _MOST_LEAVES), palette_of(tree)
+    cards = [
+        Card(
+            entry,
+            answer=_lines(entry.answer, 22),
+            headline=_lines(entry.headline, 32),
+            details=_lines(entry.tally, 38) + _lines(entry.hidden, 38),
+            bar=palette.bar(entry.summary) if entry.summary else [],
+        )
+        for entry in outline(tree, window)
+    ]
+    return Drawing(shortened(caption(tree, window), _LONGEST_TEXT), palette.legend, cards)
+
+
+def _lines(text: str, width: int) -> list[str]:
+    """Break between words only, so that every name and number can be read and searched for."""
+    text = shortened(text, _LONGEST_TEXT)
+    if 0 < len(text) <= width:
+        return [text]
+    return wrap(text, width, break_long_words=False, break_on_hyphens=False)

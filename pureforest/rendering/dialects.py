@@ -1,0 +1,209 @@
+"""How each database must be asked for its answer to be exactly the model's.
+
+sqlglot spells the names, text and types. What it cannot know is here: how each database reads a
+decimal literal, whether it has NaN, and how it keeps time.
+"""
+
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from math import inf, nextafter
+
+from attrs import frozen
+from sqlglot import exp
+
+from pureforest.errors import SettingsError
+from pureforest.records.schema import Feature
+from pureforest.records.values import Label, spelled
+from pureforest.tables.recoding import spellings_of
+from pureforest.tables.scalars import EXACT_INTEGERS, read_number
+
+_EPOCH = datetime(1970, 1, 1)
+_LARGEST_SHIFT = 62
+
+
+@frozen
+class Dialect:
+    """What DuckDB and PostgreSQL have in common, and SQLite departs from."""
+
+    name: str
+    true = "TRUE"
+    greatest = "GREATEST"
+
+    def identifier(self, name: str) -> str:
+        if not name:
+            raise SettingsError("SQL cannot refer to a column whose name is empty. Rename it.")
+        return exp.to_identifier(_writable(name), quoted=True).sql(self.name)
+
+    def literal(self, value: Label) -> str:
+        if isinstance(value, float):
+            return self.number(value)
+        return exp.convert(_writable(value) if isinstance(value, str) else value).sql(self.name)
+
+    def number(self, number: float) -> str:
+        """An expression of type double with exactly this value."""
+        raise NotImplementedError
+
+    def labels(self, labels: tuple[Label, ...]) -> list[str]:
+        """Literals for one column, which is text if the labels have no type in common."""
+        kinds = set(map(type, labels))
+        common = float if kinds == {int, float} else spelled
+        return [self.literal(each if len(kinds) == 1 else common(each)) for each in labels]
+
+    def cell(self, feature: Feature) -> str:
+        """A column, ready to compare with `threshold` or `categories`; NULL where it is missing."""
+        column = self.identifier(feature.name)
+        if feature.kind == "number" or _has_small_numbers(feature):
+            # Left alone, a float32 column would round the threshold, and NaN be the largest number.
+            return f"NULLIF({self._cast(column, 'double')}, 'NaN')"
+        kinds = set(map(type, feature.categories))
+        if str in kinds or (bool in kinds and len(kinds) > 1):
+            return self._as_text(feature, column)
+        return self._microseconds(column) if feature.kind == "duration" else column
+
+    def categories(self, feature: Feature) -> list[str]:
+        """For each of a feature's categories, what stands for it in an IN list."""
+        return self.labels(feature.categories)
+
+    def threshold(self, feature: Feature, number: float) -> str:
+        if feature.kind == "number":
+            return self.number(number)
+        # Far from 1970 several microseconds round to one float: take the last that rounds to this.
+        last = int(number) + int(nextafter(number, inf) - number) // 2
+        last -= float(last) > number
+        if feature.kind == "duration":
+            return str(last)
+        return self._moment(feature, _EPOCH + timedelta(microseconds=last))
+
+    def _moment(self, feature: Feature, moment: datetime) -> str:
+        if feature.kind == "time":
+            return self._cast(f"'{moment.time()}'", "time")
+        if feature.zone:
+            return self._cast(f"'{moment.replace(tzinfo=UTC)}'", "timestamptz")
+        return self._cast(f"'{moment}'", "timestamp")
+
+    def _microseconds(self, interval: str) -> str:
+        raise NotImplementedError
+
+    def _as_text(self, feature: Feature, column: str) -> str:
+        return self._cast(column, "text")
+
+    def _cast(self, value: str, to: str) -> str:
+        return f"CAST({value} AS {exp.DataType.build(to).sql(self.name)})"
+
+
+@frozen
+class Postgres(Dialect):
+    name: str = "postgres"
+
+    def number(self, number: float) -> str:
+        return f"{number!r}::FLOAT8"
+
+    def _microseconds(self, interval: str) -> str:
+        return f"EXTRACT(EPOCH FROM {interval}) * 1000000"
+
+
+@frozen
+class DuckDB(Dialect):
+    name: str = "duckdb"
+
+    def number(self, number: float) -> str:
+        """Without an exponent it would be a DECIMAL, whose cast to double can be off by a bit."""
+        return text if "e" in (text := spelled(number)) else f"{text}e0"
+
+    def _microseconds(self, interval: str) -> str:
+        return f"EPOCH_US({interval})"
+
+    def _as_text(self, feature: Feature, column: str) -> str:
+        text = super()._as_text(feature, column)
+        if all(read_number(spelled(each)) is None for each in feature.categories):
+            return text
+        # The category "2" in a column of floats would be spelled "2.0".
+        whole = f"NULLIF(REGEXP_REPLACE({text}, '[.]0$', ''), 'nan')"
+        return f"IF(TYPEOF({column}) IN ('FLOAT', 'DOUBLE'), {whole}, {text})"
+
+
+@frozen
+class SQLite(Dialect):
+    """SQLite compares each constant with all those before it, unless it is inside a function.
+
+    So for a large model, `shielded` puts each number in ABS(), or preparing would take minutes.
+    """
+
+    name: str = "sqlite"
+    shielded: bool = False
+    true = "1"
+    greatest = "MAX"
+
+    def identifier(self, name: str) -> str:
+        """In backticks: in double quotes, the name of an absent column would be taken for text."""
+        return Dialect("mysql").identifier(name)
+
+    def literal(self, value: Label) -> str:
+        return super().literal(int(value) if isinstance(value, bool) else value)
+
+    def number(self, number: float) -> str:
+        size = _exact_in_sqlite(abs(number))
+        return "-" * (number < 0) + (f"ABS({size})" if self.shielded else size)
+
+    def labels(self, labels: tuple[Label, ...]) -> list[str]:
+        return list(map(self.literal, labels))
+
+    def cell(self, feature: Feature) -> str:
+        column = self.identifier(feature.name)
+        if feature.is_categorical:
+            return f"+{column}"  # The plus stops SQLite from converting the categories' types.
+        if feature.kind in ("number", "duration"):
+            return self._cast(column, "double" if feature.kind == "number" else "bigint")
+        if not feature.zone:
+            return column if feature.kind == "time" else f"REPLACE({column}, 'T', ' ')"
+        # DATETIME converts to UTC but drops microseconds, so the fraction goes round it.
+        rest = f"SUBSTR({column}, 20)"
+        offset = f"LTRIM({rest}, '.0123456789')"
+        return f"DATETIME(SUBSTR({column}, 1, 19) || {offset}) || REPLACE({rest}, {offset}, '')"
+
+    def categories(self, feature: Feature) -> list[str]:
+        """A column may hold numbers and text alike, so list each category as both if it is both."""
+        known, lists = spellings_of(feature), []
+        for position, label in enumerate(feature.categories):
+            twin = read_number(label) if isinstance(label, str) else spelled(label)
+            forms = [label]
+            if twin is not None and twin not in (inf, -inf) and known.find(twin) == position:
+                forms.append(twin)
+            lists.append(", ".join(map(self.literal, forms)))
+        return lists
+
+    def _moment(self, feature: Feature, moment: datetime) -> str:
+        """With all six decimals, since ISO text that stops earlier then still sorts rightly."""
+        text = moment.isoformat(" ", "microseconds")
+        return f"'{text.split()[1] if feature.kind == 'time' else text}'"
+
+
+def _exact_in_sqlite(size: float) -> str:
+    """SQLite reads some longer decimals one bit off, but its arithmetic on integers is exact.
+
+    >>> _exact_in_sqlite(2.6), _exact_in_sqlite(0.123456), _exact_in_sqlite(2.0**-70)
+    ('2.6', '(123456 / 1e6)', '(1.0 * 1 / 4611686018427387904 / 256)')
+    """
+    _, digits, exponent = Decimal(repr(size)).as_tuple()
+    places = -int(exponent)
+    if len(digits) <= 15 and 0 <= places <= 15:
+        return repr(size) if places <= 4 else f"({''.join(map(str, digits))} / 1e{places})"
+    whole, divisor = size.as_integer_ratio()
+    raised = max(whole.bit_length() - 53, 0)
+    sign, shift = ("*", raised) if raised else ("/", divisor.bit_length() - 1)
+    steps = (min(_LARGEST_SHIFT, left) for left in range(shift, 0, -_LARGEST_SHIFT))
+    return f"(1.0 * {whole >> raised}{''.join(f' {sign} {1 << step}' for step in steps)})"
+
+
+def _has_small_numbers(feature: Feature) -> bool:
+    """Whether the categories are all numbers that a double holds exactly."""
+    return bool(feature.categories) and all(
+        isinstance(each, float) or (type(each) is int and abs(each) < EXACT_INTEGERS)
+        for each in feature.categories
+    )
+
+
+def _writable(text: str) -> str:
+    if "\0" in text:
+        raise SettingsError(f"SQL cannot hold the NUL character in {text!r}. Remove it and refit.")
+    return text

@@ -1,0 +1,129 @@
+"""The start of every module that `to_python` writes: this file's text, after this docstring.
+
+It restates how `predict_one` reads a row with the standard library alone, and the tests hold the
+two to the same answers.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from datetime import date, datetime, time, timedelta, timezone
+from decimal import Decimal
+from enum import Enum
+from math import inf, nan
+from numbers import Real
+from typing import Any
+from uuid import UUID
+
+_Reader = Callable[[Any], Any]
+_EPOCH = datetime(1970, 1, 1)
+_UTC = timezone(timedelta(0))
+
+
+def _read(row: Any, readers: Mapping[str, _Reader], layouts: Mapping[int, Any]) -> dict[str, Any]:
+    """The cells that the model asks about, from a mapping or a sequence."""
+    row = row._asdict() if hasattr(row, "_asdict") else row
+    if not hasattr(row, "keys"):
+        if isinstance(row, (str, bytes)) or len(row) not in layouts:
+            raise ValueError(f"A row must be a mapping, or have one of {sorted(layouts)} cells.")
+        row = {name: row[place] for name, place in zip(readers, layouts[len(row)], strict=True)}
+    cells = {}
+    for name, reader in readers.items():
+        if name not in row:
+            raise ValueError(f"The row has no {name!r}, which the model asks about.")
+        try:
+            cells[name] = reader(_plain(row[name]))
+        except (TypeError, ValueError):
+            raise ValueError(f"{name!r} cannot hold the value {row[name]!r}.") from None
+    return cells
+
+
+def _plain(cell: Any) -> Any:
+    """A cell from any library as a built-in value; None if it is missing."""
+    if type(cell) not in (float, int, str):
+        if type(cell).__name__ in ("NAType", "MaskedConstant"):
+            return None
+        if isinstance(cell, Enum):
+            cell = cell.value if isinstance(cell, (str, Real)) else cell.name
+        elif hasattr(cell, "as_py"):
+            cell = cell.as_py()
+        elif hasattr(cell, "dtype") and not cell.shape:
+            cell = (
+                cell.astype(f"{cell.dtype.kind}8[us]") if cell.dtype.kind in "mM" else cell
+            ).item()
+        if isinstance(cell, Decimal):
+            return _spelled_number(str(cell))
+        if isinstance(cell, (bytes, UUID)):
+            return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
+    return cell if cell == cell else None
+
+
+def _spelled_number(text: str) -> Any:
+    for kind in (int, float):
+        try:
+            number = kind(text)
+        except ValueError:
+            continue
+        return number if number == number and "_" not in text else None
+    return None
+
+
+def _number(cell: Any) -> float:
+    if cell is None:
+        return nan
+    try:
+        return float(_spelled_number(cell) if isinstance(cell, str) else cell)
+    except OverflowError:
+        return inf if Decimal(cell) > 0 else -inf
+
+
+def _microseconds(kind: str, zoned: bool = False) -> _Reader:
+    """A reader of one kind of time, which it counts from 1970, from midnight or from zero."""
+    epoch = _EPOCH.replace(tzinfo=_UTC) if zoned else _EPOCH
+
+    def read(cell: Any) -> float:
+        if cell is None:
+            return nan
+        if isinstance(cell, str):
+            cell = (time if kind == "time" else datetime).fromisoformat(cell.strip())
+        if kind == "time":
+            cell = datetime.combine(epoch, cell, tzinfo=None)
+        elif isinstance(cell, date) and not isinstance(cell, datetime):
+            cell = datetime.combine(cell, time())
+        elapsed = cell if kind == "duration" else cell - epoch
+        return float(elapsed // timedelta(microseconds=1))
+
+    return read
+
+
+def _category(*categories: Any) -> _Reader:
+    """A reader under which a number or a boolean matches the text that spells it, and back."""
+    known = set(categories)
+    readings = {each: _reading(each) for each in categories if isinstance(each, str)}
+    uses = Counter(readings.values())
+    texts = {reading: text for text, reading in readings.items() if uses[reading] == 1}
+
+    def read(cell: Any) -> Any:
+        if isinstance(cell, (date, time, timedelta)):
+            cell = _spelled_time(cell)
+        if cell is None or cell in known:
+            return cell
+        if isinstance(cell, str):
+            return reading if (reading := _reading(cell)) in known else cell
+        number = cell if isinstance(cell, int) else float(cell)
+        text = str(int(number) if isinstance(number, float) and number.is_integer() else number)
+        return text if text in known else texts.get(cell, cell)
+
+    return read
+
+
+def _reading(text: str) -> Any:
+    return {"true": True, "false": False}.get(text.lower(), _spelled_number(text))
+
+
+def _spelled_time(cell: Any) -> str:
+    if isinstance(cell, datetime) and cell.utcoffset() is not None:
+        return str(cell.astimezone(_UTC))
+    if isinstance(cell, timedelta):
+        size = abs(timedelta(cell.days, cell.seconds, cell.microseconds))
+        return str(size) if cell.days >= 0 else f"-({size})" if size.days else f"-{size}"
+    return str(cell).removesuffix(" 00:00:00")

@@ -1,0 +1,161 @@
+import ast
+import enum
+import subprocess
+import sys
+import uuid
+import warnings
+from collections import namedtuple
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+
+import pureforest as pf
+from pureforest import strategies
+from tests.rendering.specimens import (
+    CLOSE,
+    FRUIT,
+    ODD,
+    balanced,
+    deep,
+    forests,
+    grown,
+    named,
+    predictions,
+    rows_of,
+    stump,
+    with_rows,
+)
+
+Color = enum.Enum("Color", ["red"])
+NOON = datetime(2024, 2, 29, 12)
+CELLS = [
+    *(None, float("nan"), pd.NA, pd.NaT, np.float32("nan"), np.datetime64("NaT", "s")),
+    *(Decimal("NaN"), np.ma.masked, pa.scalar(None), pa.scalar(2), 10**400, -(10**400)),
+    *(0, 1, 2, 2.0, 2.5, 4, True, False, np.int8(2), np.float32(2.5), np.True_, float("inf")),
+    *(Decimal("2.0"), Decimal("2.5"), Fraction(5, 2), b"red", Color.red, uuid.UUID(int=1)),
+    *("2", " 2 ", "2.0", "02", "2.5", "1e1", "1_0", "inf", "nan", "", "?", "true", "False"),
+    *("red", "Red", np.str_("red"), [1], 2j),
+    *(NOON, NOON.date(), date(2024, 3, 1), NOON.replace(tzinfo=UTC), NOON.time(), time(13)),
+    *(NOON.replace(tzinfo=timezone(timedelta(hours=-1))), time(12, tzinfo=UTC)),
+    *(pd.Timestamp(NOON) + pd.Timedelta(1, "ns"), np.datetime64("2024-02-29T12:00:00.000000001")),
+    *(np.datetime64("2024-03"), timedelta(hours=1), -timedelta(hours=1), pd.Timedelta(2, "h")),
+    *(
+        np.timedelta64(2, "h"),
+        "2024-02-29",
+        " 2024-03-01T00:00 ",
+        "2024-02-29 12:00-01:00",
+        "13:00",
+    ),
+]
+CATEGORIES = [
+    ("2", "2.5", "red", "True", "2024-02-29", "-1:00:00", str(uuid.UUID(int=1))),
+    ("02", "2.0", "04", "false"),
+    (1, 2, 2.5),
+    (False, True),
+    (2, "2"),
+]
+STUMPS = [
+    stump(pf.Feature("x"), pf.AtMost(2, missing=1)),
+    stump(pf.Feature("x"), pf.Present()),
+    stump(pf.Feature("x", "date"), pf.AtMost(NOON.date())),
+    stump(pf.Feature("x", "timestamp"), pf.AtMost(NOON, missing=1)),
+    stump(pf.Feature("x", "timestamp", zone="UTC"), pf.AtMost(NOON.replace(tzinfo=UTC))),
+    stump(pf.Feature("x", "time"), pf.AtMost(NOON.time())),
+    stump(pf.Feature("x", "duration"), pf.AtMost(timedelta(hours=1))),
+    *(
+        stump(
+            pf.Feature("x", "category", each),
+            pf.Groups([[], [], *([one] for one in each)], missing=0, otherwise=1),
+            classes=range(len(each) + 2),
+        )
+        for each in CATEGORIES
+    ),
+]
+
+
+def compiled(model):
+    module = {}
+    exec(pf.to_python(model), module)
+    return module["predict"]
+
+
+def agree(model, rows):
+    answers, expected = list(map(compiled(model), rows)), predictions(model, rows)
+    assert answers == expected
+    assert list(map(type, answers)) == list(map(type, expected))
+
+
+@given(with_rows(strategies.trees()))
+def test_a_tree_equals_predict(case):
+    agree(*case)
+
+
+@given(with_rows(forests()))
+def test_a_forest_equals_predict(case):
+    agree(*case)
+
+
+@pytest.mark.parametrize("tree", STUMPS, ids=lambda tree: str(tree.schema.features[0]))
+def test_cells_are_read_or_refused_as_predict_one_does(tree):
+    def outcome(predict, cell):
+        try:
+            return predict({"x": cell})
+        except ValueError:
+            return "refused"
+
+    def original(row):
+        with warnings.catch_warnings(action="ignore", category=pf.DataWarning):
+            return pf.predict_one(tree, row)
+
+    predict = compiled(tree)
+    assert [each for each in CELLS if outcome(predict, each) != outcome(original, each)] == []
+
+
+def test_rows_come_named_or_in_order():
+    predict = compiled(grown(FRUIT))
+    Fruit = namedtuple("Fruit", ["diameter", "color"])
+    series = pd.Series({"diameter": 1, "extra": 0, "color": "Red"})
+    for row in (["Red", 1], ("Red", 1, "?"), Fruit(1, "Red"), series):
+        assert predict(row) == "Grape"
+    with pytest.raises(ValueError, match="no 'color'"):
+        predict({"diameter": 1})
+    with pytest.raises(ValueError, match=r"\[2, 3\] cells"):
+        predict([1])
+
+
+@pytest.mark.parametrize("pair", CLOSE, ids=str)
+def test_close_values_stay_apart(pair):
+    predict = compiled(grown({"x": pair, "y": ["low", "high"]}))
+    assert [predict([each]) for each in pair] == ["low", "high"]
+
+
+def test_a_missing_cell_takes_its_learned_route():
+    assert compiled(grown({"x": [1, None, 8, 9], "y": [0, 0, 1, 1]}))({"x": None}) == 0
+
+
+@pytest.mark.parametrize("text", [*ODD, "nul\0"])
+def test_odd_names_stay_text(text):
+    tree, rows = named(text)
+    agree(tree, rows)
+    agree(pf.Forest([tree]), rows)
+
+
+def test_deep_and_bushy_trees():
+    rows = rows_of({"x": range(1200)})
+    agree(deep(), rows)
+    agree(balanced(11), rows)
+
+
+def test_it_runs_with_the_standard_library_alone(tmp_path):
+    source = pf.to_python(grown(FRUIT))
+    imports = (each for each in ast.walk(ast.parse(source)) if isinstance(each, ast.ImportFrom))
+    assert {each.module.split(".")[0] for each in imports} <= sys.stdlib_module_names
+    script = tmp_path / "model.py"
+    script.write_text(source + "print(predict(['Red', 1]))", encoding="utf-8")
+    assert subprocess.check_output([sys.executable, "-I", "-S", script], text=True) == "Grape\n"
