@@ -1,0 +1,173 @@
+"""Predictions for one row, in plain Python: a call into NumPy would cost more than the walk."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pureforest.kernels.routing import FEATURE_SHIFT, GROUPED, MISSING_SECOND
+from pureforest.pipeline import verb
+from pureforest.prediction.batches import node_answers, require_classes
+from pureforest.records.models import Forest, Model, Tree, derived, trees_of
+from pureforest.records.table import MEAN, class_shares
+from pureforest.records.values import Label
+from pureforest.tables.layouts import unnamed_layouts
+from pureforest.tables.matching import encode_row
+from pureforest.tables.scalars import EXACT_INTEGERS
+
+Predictor = Callable[[Any], Any]
+
+# Cells of these types compare with a threshold just as their encoded numbers would.
+_are_plain = frozenset({float, int, bool, np.float64}).issuperset
+_PLAIN_ARRAYS = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
+
+
+@verb
+def classify_one(model: Model, /, row: Any) -> Label:
+    """The class of one row, which is a mapping from names to cells or a sequence of cells.
+
+    >>> from pureforest import build
+    >>> classify_one(build([[1, "low"], [9, "high"]]), {"x0": 8})
+    'high'
+    """
+    if type(model) is not Tree or not model.schema.classes:
+        require_classes(model, "classify_one", instead="predict_one")
+    label: Label = derived(model, _predictor)(row)
+    return label
+
+
+@verb
+def predict_one(model: Model, /, row: Any) -> Label:
+    """The number that a regression model gives one row, or the class that a classifier does.
+
+    >>> from pureforest import build
+    >>> predict_one(build([[1, 0.5], [9, 2.5]]), [8])
+    2.5
+    """
+    if type(model) is not Tree:
+        trees_of(model, "predict_one")
+    answer: Label = derived(model, _predictor)(row)
+    return answer
+
+
+def path_of(tree: Tree, encoded_row: Sequence[float]) -> list[int]:
+    """The numbers of the nodes that a row visits, from the root to its leaf."""
+    thresholds, children, tests, cuts, categories, takers = derived(tree, _views)
+    node, path = 0, [0]
+    while (child := children[node]) != node:
+        test = tests[node]
+        cell = encoded_row[test >> FEATURE_SHIFT]
+        if not test & GROUPED:
+            node = child + (cell > thresholds[node] if cell == cell else test & MISSING_SECOND)
+        else:
+            start, stop, missing, otherwise = cuts[int(thresholds[node])]
+            place = bisect_left(categories, cell, start, stop)
+            is_listed = place < stop and categories[place] == cell
+            node = child + (takers[place] if is_listed else otherwise if cell == cell else missing)
+        path.append(node)
+    return path
+
+
+class _Views(NamedTuple):
+    """A tree's own arrays, readable as Python numbers without a copy of each node."""
+
+    thresholds: Sequence[float]
+    children: Sequence[int]
+    tests: Sequence[int]
+    cuts: list[tuple[int, int, int, int]]
+    categories: Sequence[int]
+    takers: Sequence[int]
+
+
+def _views(tree: Tree) -> _Views:
+    routes, (cuts, categories, takers) = tree.packed.routes, tree.packed.lookups
+    thresholds, children, tests = (routes[name].data for name in ("threshold", "child", "test"))
+    return _Views(thresholds, children, tests, cuts.tolist(), categories.data, takers.data)
+
+
+def _predictor(model: Model) -> Predictor:
+    if isinstance(model, Forest):
+        return lambda row: _forest_answer(model, row)
+    schema, asked, answers = model.schema, model.asked, node_answers(model).tolist()
+
+    def general(row: Any) -> Any:
+        return answers[path_of(model, encode_row(schema, row, asked))[-1]]
+
+    return _shortcut(model, answers, general) if _compares_plainly(model) else general
+
+
+def _forest_answer(forest: Forest, row: Any) -> Any:
+    encoded, classes = encode_row(forest.schema, row, forest.asked), forest.schema.classes
+    leaves = np.array([tree.packed.summary[path_of(tree, encoded)[-1]] for tree in forest.trees])
+    # A running sum adds in tree order, as a batch does; `sum` would add in pairs.
+    if not classes:
+        return float(leaves[:, MEAN].cumsum(dtype=np.float64)[-1] / len(leaves))
+    return classes[(class_shares(leaves).cumsum(axis=0)[-1] / len(leaves)).argmax()]
+
+
+def _compares_plainly(tree: Tree) -> bool:
+    """Whether the tree asks only about numbers, at sizes where rounding an integer is harmless."""
+    sizes = np.abs(tree.packed.routes["threshold"])
+    return (
+        bool(tree.asked)
+        and all(tree.schema.features[each].kind == "number" for each in tree.asked)
+        and not ((sizes >= EXACT_INTEGERS) & (sizes < np.inf)).any()
+    )
+
+
+def _shortcut(tree: Tree, answers: list[Any], general: Predictor) -> Predictor:
+    """Walk rows whose cells need no encoding as they are, and hand all others to `general`."""
+    # With one name twice, `itemgetter` gives a tuple even if only one feature is asked about.
+    names = [tree.schema.names[each] for each in (*tree.asked, tree.asked[0])]
+    by_name = itemgetter(*names)
+    by_width = {
+        width: itemgetter(*map({name: at for at, name in enumerate(layout)}.get, names))
+        for width, layout in unnamed_layouts(tree.schema).items()
+    }
+    root = _linked(tree, answers)
+
+    def answer(row: Any) -> Any:
+        kind = type(row)
+        try:
+            if kind is np.ndarray and row.ndim == 1 and row.dtype in _PLAIN_ARRAYS:
+                cells = by_width[len(row)](row.tolist())
+            elif kind is list or kind is tuple or kind is dict:
+                cells = by_name(row) if kind is dict else by_width[len(row)](row)
+                if not _are_plain(map(type, cells)):
+                    cells = None
+            else:
+                cells = None
+        except KeyError:
+            cells = None
+        if cells is None:
+            return general(row)
+        node = root
+        while type(node) is tuple:
+            place, threshold, first, second, missing = node
+            cell = cells[place]
+            node = first if cell <= threshold else second if cell > threshold else missing
+        return node
+
+    return answer
+
+
+def _linked(tree: Tree, answers: list[Any]) -> Any:
+    """The root as nested tuples: a feature is its place in `asked`, and a leaf its answer."""
+    branches = tree.packed.branches()[::-1]
+    routes = tree.packed.routes[branches]
+    places = np.searchsorted(tree.asked, routes["test"] >> FEATURE_SHIFT)
+    columns = (
+        branches,
+        places,
+        routes["threshold"],
+        routes["child"],
+        routes["test"] & MISSING_SECOND,
+    )
+    nodes = list(answers)
+    for node, place, threshold, child, missing in zip(
+        *map(np.ndarray.tolist, columns), strict=True
+    ):
+        nodes[node] = (place, threshold, nodes[child], nodes[child + 1], nodes[child + missing])
+    return nodes[0]

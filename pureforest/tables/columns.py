@@ -1,0 +1,226 @@
+"""The three forms that a column takes once it has left its container.
+
+`Numbers` and `Times` are arrays. All else is `Coded`, so that each rule about cells runs once per
+distinct value rather than once per row.
+"""
+
+import reprlib
+import struct
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from itertools import compress, count
+from types import NoneType
+from typing import Any, Literal
+
+import numpy as np
+from attrs import frozen
+
+from pureforest.errors import DataError
+from pureforest.kernels.arrays import Array, Flags, Floats, Ints
+from pureforest.kernels.ranking import dense_ranks
+from pureforest.tables.scalars import (
+    CELL_TYPES,
+    EXACT_INTEGERS,
+    Cell,
+    Moment,
+    TimeKind,
+    canonical,
+    ticks_of,
+)
+
+Declared = Literal["category", "ordinal"]
+
+NO_TIME = np.iinfo(np.int64).min
+_FLOAT_TYPES = frozenset({float, np.float64, np.float32})
+_INTEGER_TYPES = frozenset({int, np.int64, np.int32, np.uint8})
+NUMBER_TYPES = _FLOAT_TYPES | _INTEGER_TYPES
+
+
+@frozen(eq=False)
+class Numbers:
+    """Integers, or floats with NaN for a missing cell. The array may be the caller's own."""
+
+    array: Array
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+
+@frozen(eq=False)
+class Times:
+    """Counts of a unit that is `nanoseconds` long, with `NO_TIME` for a missing cell."""
+
+    ticks: Array
+    nanoseconds: int
+    kind: TimeKind
+    zone: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.ticks)
+
+    def numbers(self) -> Floats:
+        """Whole microseconds, with NaN for a missing cell."""
+        finer = self.nanoseconds < 1000
+        numbers = (self.ticks // 1000) * 1.0 if finer else self.ticks * (self.nanoseconds / 1000)
+        return np.where(self.ticks == NO_TIME, np.nan, numbers)
+
+
+@frozen(eq=False)
+class Coded:
+    """Row i holds `values[codes[i]]`. A value may be listed twice, or be in no row.
+
+    `declared` is set if the container's own type says that these are categories.
+    """
+
+    codes: Array
+    values: Sequence[Cell]
+    declared: Declared | None = None
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How many rows hold each of `values`."""
+        return np.bincount(self.codes, minlength=len(self.values))
+
+    @cached_property
+    def present(self) -> list[Any]:
+        """The values that some row holds, the missing one aside."""
+        return [each for each in compress(self.values, self.counts.tolist()) if each is not None]
+
+    def first(self, flagged: Iterable[bool]) -> tuple[int, Cell] | None:
+        """The first row whose value is flagged, and that value."""
+        flags = np.fromiter(flagged, bool, len(self.values))
+        if not (flags.any() and self.counts[flags].any()):
+            return None
+        row = int(flags.take(self.codes).argmax())
+        return row, self.values[self.codes.item(row)]
+
+
+Column = Numbers | Times | Coded
+
+
+def cell_error(name: str, row: int, cell: object, complaint: str) -> DataError:
+    """An error that says where a cell is, what it holds and what is wrong with that."""
+    shown = "a missing value" if cell is None else reprlib.repr(cell)
+    return DataError(f"Column {name!r} has {shown} in row {row}{complaint}")
+
+
+def refuse_cells(name: str, column: Coded, flagged: Iterable[bool], complaint: str) -> None:
+    """Raise a `cell_error` for the first row that holds a flagged value, if one does."""
+    if found := column.first(flagged):
+        raise cell_error(name, *found, complaint)
+
+
+def checked(name: str, column: Column) -> Column:
+    """The column, unless it holds something that is not a `Cell`."""
+    if isinstance(column, Coded) and not CELL_TYPES.issuperset(map(type, column.values)):
+        unusable = (type(value) not in CELL_TYPES for value in column.values)
+        complaint = ". A cell must be one number, text, boolean, date, time or duration."
+        refuse_cells(name, column, unusable, complaint)
+    return column
+
+
+def dictionary(codes: Array, values: Collection[Any], declared: Declared | None = None) -> Coded:
+    """A `Coded` column of values in any library's types."""
+    plain = {str, int, bool, NoneType}.issuperset(map(type, values))
+    return Coded(codes, list(values if plain else map(canonical, values)), declared)
+
+
+def coded(column: Column) -> Coded:
+    """Any column as its distinct values, which stay exact."""
+    if isinstance(column, Coded):
+        return column
+    if isinstance(column, Times):
+        ticks, codes = np.unique(column.ticks, return_inverse=True)
+        moments = [
+            None if each == NO_TIME else Moment(column.kind, each * column.nanoseconds, column.zone)
+            for each in ticks.tolist()
+        ]
+        return Coded(codes, moments)
+    codes, levels = dense_ranks(column.array)
+    if column.array.dtype.kind == "f":
+        return Coded(codes, [*levels.tolist(), None])
+    if are_exact(levels):
+        return Coded(codes, levels.astype(np.int64).tolist())
+    integers, codes = np.unique(column.array, return_inverse=True)
+    return Coded(codes, integers.tolist())
+
+
+def cells_of(column: Column) -> list[Cell]:
+    """Each row's cell."""
+    column = coded(column)
+    return [column.values[code] for code in column.codes.tolist()]
+
+
+def are_exact(levels: Floats) -> bool:
+    """Whether ascending floats lie where each integer has a float to itself."""
+    return not len(levels) or bool(levels[0] > -EXACT_INTEGERS and levels[-1] < EXACT_INTEGERS)
+
+
+def column_of_array(array: Array, gaps: Flags | None = None) -> Column:
+    """A 1-D NumPy array as a column. Cells flagged in `gaps`, or masked, are missing."""
+    if type(array) is not np.ndarray:
+        array, gaps = np.asarray(array), np.ma.getmaskarray(array) if gaps is None else gaps
+    if gaps is not None and gaps.any():
+        return _with_gaps(column_of_array(array), gaps)
+    kind = array.dtype.kind
+    if kind in "iuf":
+        usual = array.dtype.isnative and (kind != "f" or array.itemsize in (4, 8))
+        wider = np.float64 if kind == "f" else array.dtype.newbyteorder("=")
+        return Numbers(array if usual else array.astype(wider))
+    if kind == "b":
+        return Coded(array.astype(np.uint8), (False, True))
+    if kind in "mM":
+        return Times(*ticks_of(array), "timestamp" if kind == "M" else "duration")
+    return column_of_cells(array.tolist())
+
+
+def _with_gaps(column: Column, gaps: Flags) -> Column:
+    if isinstance(column, Times):
+        return Times(np.where(gaps, NO_TIME, column.ticks), column.nanoseconds, column.kind)
+    if isinstance(column, Numbers):
+        floats = np.where(gaps, np.nan, column.array)
+        if column.array.dtype.kind == "f" or not _any_inexact(floats):
+            return Numbers(floats)
+    column = coded(column)
+    return Coded(np.where(gaps, np.intp(len(column.values)), column.codes), [*column.values, None])
+
+
+def _any_inexact(floats: Floats) -> bool:
+    return bool((np.abs(floats) >= EXACT_INTEGERS).any())
+
+
+def packed_floats(numbers: Sequence[Any]) -> Floats:
+    """Python numbers as an array, at a third of the cost of `np.array`."""
+    return np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
+
+
+def column_of_cells(cells: Sequence[Any]) -> Column:
+    """A list of Python objects as a column."""
+    types = set(map(type, cells))
+    if types - {NoneType} <= NUMBER_TYPES and (numbers := _numbers(cells, types)) is not None:
+        return numbers
+    if len(types - {str, NoneType}) > 1:
+        # Hashing would merge True with 1, and let the order of the rows decide between them.
+        keys: Sequence[Any] = list(zip(map(type, cells), cells, strict=True))
+    else:
+        keys = cells
+    try:
+        code_of = dict(zip(dict.fromkeys(keys), count()))
+    except TypeError:  # Some cell cannot be hashed; `checked` will say which.
+        return dictionary(np.arange(len(cells)), cells)
+    codes = np.fromiter(map(code_of.__getitem__, keys), np.intp, len(keys))
+    return dictionary(codes, code_of if keys is cells else [cell for _, cell in code_of])
+
+
+def _numbers(cells: Sequence[Any], types: set[type]) -> Numbers | None:
+    """The cells as an array, unless that would round an integer."""
+    try:
+        floats = np.array(cells, np.float64) if NoneType in types else packed_floats(cells)
+    except (OverflowError, struct.error):
+        return None
+    if types & _INTEGER_TYPES and _any_inexact(floats):
+        return None
+    return Numbers(floats.astype(np.int64) if types <= _INTEGER_TYPES else floats)

@@ -1,0 +1,293 @@
+"""Every kind of table behind one interface, whose columns are read only when they are wanted."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
+from functools import cache
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from attrs import field, frozen
+from toolz import frequencies, unique
+
+from pureforest.errors import DataError
+from pureforest.kernels.arrays import Array
+from pureforest.tables.columns import (
+    NUMBER_TYPES,
+    Column,
+    Numbers,
+    checked,
+    column_of_array,
+    column_of_cells,
+)
+from pureforest.tables.frames import arrow_column, pandas_column, polars_column
+from pureforest.tables.scalars import is_from
+
+_KINDS = "a dataframe, a 2-D array, a list of rows, a list of dicts or a dict of columns"
+_ONE_ROW = "For a single row, use classify_one or predict_one, or put the row in a list."
+
+
+def _all_different(table: object, attribute: object, keys: Sequence[Hashable] | None) -> None:
+    if keys is not None and len(set(map(str, keys))) < len(keys):
+        name = next(name for name, count in frequencies(map(str, keys)).items() if count > 1)
+        raise DataError(f"Two columns are named {name!r}. Rename or drop one of them.")
+
+
+@frozen(eq=False)
+class Table:
+    """A table's shape, its own keys for its columns if it has any, and ways to read it."""
+
+    n_rows: int
+    width: int
+    keys: Sequence[Hashable] | None = field(validator=_all_different)
+    read: Callable[[int], Column]
+    # Whether a column's type alone says that it holds numbers.
+    holds_numbers: Callable[[int], bool] = lambda position: False
+    # All the cells as one numeric array, if they can be had that way cheaply.
+    matrix: Callable[[], Array | None] = lambda: None
+
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether there are no keys, or only the numbers that pandas gives in place of them."""
+        return self.keys is None or list(self.keys) == list(range(self.width))
+
+    def column(self, position: int, name: str) -> Column:
+        """A column, under the name that errors should call it."""
+        return checked(name, self.read(position))
+
+
+def table_of(source: Any) -> Table:
+    """Any of the containers that pureforest takes."""
+    if isinstance(source, np.ndarray):
+        return _of_array(source)
+    if isinstance(source, list | tuple):
+        return _of_rows(source)
+    if isinstance(source, Mapping):
+        return _of_columns(source)
+    if is_from(source, "pandas", "DataFrame"):
+        return _of_pandas(source)
+    if is_from(source, "polars", "DataFrame"):
+        return _of_polars(source)
+    if is_from(source, "pyarrow", "Table", "RecordBatch"):
+        return _of_arrow(source)
+    if is_from(source, "scipy.sparse", "sparray", "spmatrix"):
+        return _of_sparse(source.tocsc())
+    if isinstance(source, str | bytes | os.PathLike):
+        raise DataError(f"A table must be {_KINDS}. Read a file with pandas or polars first.")
+    return _of_anything_else(source)
+
+
+def _of_anything_else(source: Any) -> Table:
+    import narwhals as nw
+
+    frame = nw.from_native(source, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise DataError(
+            f"This {type(source).__name__} is lazy. Compute it first, with .collect(), .compute() "
+            "or .df(); for a Dask table too large for that, see pureforest.dask."
+        )
+    if isinstance(frame, nw.DataFrame):
+        return table_of(frame.to_native() if frame is source else frame.to_arrow())
+    if hasattr(source, "__array__"):
+        return _of_array(np.asarray(source))
+    if isinstance(source, Iterable) and not isinstance(source, Set):
+        return _of_rows(list(source))
+    raise DataError(f"A table must be {_KINDS}; got {type(source).__name__}.")
+
+
+def _of_array(array: Array) -> Table:
+    if array.ndim == 1 and (names := array.dtype.names):
+        return _of_columns({name: array[name] for name in names})
+    if array.ndim == 1 and (array.dtype.kind == "O" or not len(array)):
+        return _of_rows(array.tolist())
+    if array.ndim != 2:
+        advice = f" {_ONE_ROW} For a single column, reshape(-1, 1)." if array.ndim == 1 else ""
+        raise DataError(f"An array of rows must be 2-D; this has shape {array.shape}.{advice}")
+    if type(array) is not np.ndarray and not np.ma.is_masked(array):
+        array = np.asarray(array)
+    is_numeric = array.dtype.kind in "iuf" and type(array) is np.ndarray
+    return Table(
+        len(array),
+        array.shape[1],
+        None,
+        lambda position: column_of_array(array[:, position]),
+        lambda position: is_numeric,
+        lambda: array if is_numeric else None,
+    )
+
+
+def _of_sparse(matrix: Any) -> Table:
+    def read(position: int) -> Column:
+        return column_of_array(matrix[:, position : position + 1].toarray().ravel())
+
+    n_rows, width = matrix.shape
+    return Table(n_rows, width, None, read, lambda position: matrix.dtype.kind in "iuf")
+
+
+def _of_pandas(frame: Any) -> Table:
+    keys = frame.columns.tolist()
+    dtypes = cache(lambda: frame.dtypes.tolist())
+    return Table(
+        len(frame),
+        len(keys),
+        keys,
+        lambda position: pandas_column(frame[keys[position]]),
+        lambda position: dtypes()[position].kind in "iuf",
+    )
+
+
+def _of_polars(frame: Any) -> Table:
+    return Table(
+        frame.height,
+        frame.width,
+        frame.columns,
+        lambda position: polars_column(frame.to_series(position)),
+        lambda position: frame.to_series(position).dtype.is_numeric(),
+    )
+
+
+def _of_arrow(frame: Any) -> Table:
+    from pyarrow.types import is_floating, is_integer
+
+    return Table(
+        frame.num_rows,
+        frame.num_columns,
+        frame.schema.names,
+        lambda position: arrow_column(frame.column(position)),
+        lambda position: is_floating(kind := frame.field(position).type) or is_integer(kind),
+    )
+
+
+def _of_columns(source: Mapping[Any, Any]) -> Table:
+    keys = list(source)
+    columns = [sized_cells(f"Column {key!r}", source[key], f" {_ONE_ROW}") for key in keys]
+    n_rows = len(columns[0]) if columns else 0
+    for key, column in zip(keys, columns, strict=True):
+        if len(column) != n_rows:
+            raise DataError(
+                f"The columns are ragged: {key!r} has {len(column):,} rows, "
+                f"but {keys[0]!r} has {n_rows:,}."
+            )
+    return Table(n_rows, len(keys), keys, lambda position: column_of(columns[position]))
+
+
+def sized_cells(subject: str, cells: Any, advice: str = "") -> Any:
+    """A run of cells in a form that has a length and that `column_of` reads."""
+    if isinstance(cells, str | bytes | Mapping | Set) or not isinstance(cells, Iterable):
+        raise DataError(f"{subject} must be a sequence of cells; got {cells!r:.60}.{advice}")
+    shape: tuple[int, ...] = getattr(cells, "shape", (0,))
+    if len(shape) == 2 and shape[1] == 1:
+        return _OneColumn(table_of(cells))
+    if len(shape) != 1:
+        raise DataError(f"{subject} must have one cell for each row; it has shape {shape}.")
+    return cells if hasattr(cells, "__len__") else list(cells)
+
+
+@frozen
+class _OneColumn:
+    table: Table
+
+    def __len__(self) -> int:
+        return self.table.n_rows
+
+
+def column_of(cells: Any) -> Column:
+    """What `sized_cells` gave, as a column."""
+    if isinstance(cells, np.ndarray):
+        return column_of_array(cells)
+    if isinstance(cells, list | tuple):
+        return column_of_cells(cells)
+    if isinstance(cells, _OneColumn):
+        return cells.table.read(0)
+    if is_from(cells, "pandas", "Series", "Index") or is_from(
+        cells, "pandas.api.extensions", "ExtensionArray"
+    ):
+        return pandas_column(cells)
+    if is_from(cells, "polars", "Series"):
+        return polars_column(cells)
+    if is_from(cells, "pyarrow", "Array", "ChunkedArray"):
+        return arrow_column(cells)
+    if is_from(cells, "narwhals", "Series"):
+        return column_of(cells.to_native())
+    return column_of(np.asarray(cells) if hasattr(cells, "__array__") else list(cells))
+
+
+def plain_row(row: Any, number: int = 0) -> dict[Any, Any] | Sequence[Any]:
+    """A row as a dict if its cells have names, and otherwise as a list or tuple."""
+    if type(row) in (dict, list, tuple):
+        return row  # type: ignore[no-any-return]
+    if isinstance(row, Mapping):
+        return dict(row)
+    if is_from(row, "pandas", "Series"):
+        _all_different(row, None, keys := row.index.tolist())
+        return dict(zip(keys, row.tolist(), strict=True))
+    if names := row.dtype.names if isinstance(row, np.void) else getattr(row, "_fields", None):
+        return dict(zip(names, row, strict=True))
+    is_flat = len(getattr(row, "shape", (0,))) == 1
+    if is_flat and isinstance(row, np.ndarray) and row.dtype.kind not in "mM":
+        return list(row.tolist())
+    if is_flat and isinstance(row, Iterable) and not isinstance(row, str | bytes | Set):
+        return list(row)
+    advice = "" if hasattr(row, "shape") and row.shape else f" {_ONE_ROW}"
+    raise DataError(
+        f"A row must be a mapping or a flat sequence of cells, but row {number} is "
+        f"{type(row).__name__} {row!r:.60}.{advice}"
+    )
+
+
+def _of_rows(rows: Sequence[Any]) -> Table:
+    types = set(map(type, rows))
+    if len(types) == 1 and issubclass(kind := next(iter(types)), tuple):
+        return _of_sequences(rows, getattr(kind, "_fields", None))
+    if not types <= {dict, list, tuple}:
+        rows = [plain_row(row, number) for number, row in enumerate(rows)]
+        types = set(map(type, rows))
+    if dict not in types:
+        return _of_sequences(rows, None)
+    if len(types) > 1:
+        odd = next(
+            n for n, row in enumerate(rows) if (type(row) is dict) != (type(rows[0]) is dict)
+        )
+        raise DataError(f"Of rows 0 and {odd}, only one names its cells. All must, or none.")
+    return _of_dicts(rows)
+
+
+def _of_sequences(rows: Sequence[Sequence[Any]], keys: Sequence[str] | None) -> Table:
+    width = len(rows[0]) if rows else 0
+    if len(set(map(len, rows))) > 1:
+        odd = next(number for number, row in enumerate(rows) if len(row) != width)
+        raise DataError(
+            f"The rows are ragged: row {odd} has {len(rows[odd])} cells, but row 0 has {width}. "
+            "Write None for a missing cell."
+        )
+    cells = list(chain.from_iterable(rows))
+
+    def matrix() -> Array | None:
+        if NUMBER_TYPES.issuperset(map(type, cells[:width])):
+            whole = column_of_cells(cells)
+            return whole.array.reshape(len(rows), width) if isinstance(whole, Numbers) else None
+        return None
+
+    return Table(
+        len(rows), width, keys, lambda first: column_of_cells(cells[first::width]), matrix=matrix
+    )
+
+
+def _of_dicts(rows: Sequence[dict[Any, Any]]) -> Table:
+    # The commonest order of keys leads, so that the order of the rows decides nothing.
+    orders = Counter(map(tuple, rows))
+    keys = list(unique(chain(*sorted(orders, key=lambda order: (-orders[order], repr(order))))))
+
+    def read(position: int) -> Column:
+        key = keys[position]
+        try:
+            return column_of_cells(list(map(itemgetter(key), rows)))
+        except KeyError:
+            odd = next(number for number, row in enumerate(rows) if key not in row)
+            raise DataError(
+                f"The rows are ragged: row {odd} has no key {key!r}. Write None for a missing cell."
+            ) from None
+
+    return Table(len(rows), len(keys), keys, read)

@@ -1,0 +1,166 @@
+"""From a user's table to a `Dataset`."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, get_args
+
+import numpy as np
+
+from pureforest.errors import DataError, SettingsError, check_choice
+from pureforest.kernels.arrays import Floats
+from pureforest.kernels.ranking import Ranked
+from pureforest.pipeline import verb
+from pureforest.records.columns import Columns, gather_columns
+from pureforest.records.dataset import Dataset
+from pureforest.records.schema import Feature, Schema, Task
+from pureforest.tables.columns import Column, cells_of, checked
+from pureforest.tables.containers import Table, column_of, sized_cells, table_of
+from pureforest.tables.kinds import Treatment, encode_feature, rank_numbers
+from pureforest.tables.roles import DEFAULT_TARGET, Header, check_one_role_each, header_of
+from pureforest.tables.targets import check_squares, encode_target, encode_weights
+
+Names = Iterable[Hashable] | Hashable
+
+
+@verb
+def dataset(
+    table: Any,
+    /,
+    *,
+    target: Any = None,
+    columns: Iterable[Hashable] | None = None,
+    weights: Any = None,
+    categorical: Names = None,
+    numeric: Names = None,
+    ignore: Names = None,
+    task: Task | None = None,
+) -> Dataset:
+    """Encode a table once, for everything that learns from it.
+
+    The table is a pandas, polars or Arrow dataframe, a 2-D array, a list of rows, a list of dicts
+    or a dict of columns. Text, dates and missing cells are taken as they are.
+
+    - `target`, `weights`: a column's name or position, or a sequence with a value for each row.
+      The target is the last column unless you say otherwise.
+    - `columns`: names for unnamed columns, which are otherwise `x0`, `x1`, ... and `y`.
+      If the table has names of its own, the columns to use.
+    - `categorical`, `numeric`: columns to treat so whatever their type. In a `numeric` column,
+      text that is no number becomes missing.
+    - `ignore`: columns to leave out.
+    - `task`: `"classification"` or `"regression"`, where the target's values do not settle it.
+
+    >>> dataset([["red", 1, "grape"], ["green", 3, "apple"]], columns=["color", "size", "fruit"])
+    <Dataset for classification of 'fruit': 2 rows, 2 features>
+    """
+    if isinstance(table, Dataset):
+        options = (target, columns, weights, categorical, numeric, ignore, task)
+        if any(option is not None for option in options):
+            raise SettingsError("This is a Dataset already. Give options with the original table.")
+        return table
+    if task is not None:
+        check_choice("task", task, get_args(Task))
+    source = table_of(table)
+    if not source.n_rows:
+        raise DataError("The table has no rows.")
+    header = header_of(source, columns)
+    ignored = header.find_all("ignore", ignore)
+    as_categories = header.find_all("categorical", categorical)
+    as_numbers = header.find_all("numeric", numeric)
+    weighing = header.find_all("weights", weights if header.is_reference(weights) else None)
+    candidates = [each for each in header.names if each not in ignored and each not in weighing]
+    is_unnamed = columns is None and source.is_unnamed
+    place, name, labels = _target(source, header, target, candidates, is_unnamed)
+
+    labelling = set() if place is None else {place}
+    check_one_role_each(header, target=labelling, weights=weighing, ignore=ignored)
+    check_one_role_each(header, categorical=as_categories, numeric=as_numbers)
+    if len(header.names) == len(labelling):
+        raise DataError(
+            f"The table has no column to learn from beside the target {name!r:.80}. "
+            "If it was read from a file, check the separator."
+        )
+    if task is None and place in as_categories | as_numbers:
+        task = "classification" if place in as_categories else "regression"
+    classes, encoded_target = encode_target(name, labels, task)
+    row_weights = _weights(source, header, weights)
+    if not classes:
+        check_squares(name, encoded_target, row_weights)
+
+    treatments: dict[int, Treatment] = dict.fromkeys(as_categories, "categorical")
+    treatments.update(dict.fromkeys(as_numbers, "numeric"))
+    wanted = {each: header.names[each] for each in candidates if each != place}
+    features, ranked = _features(source, wanted, treatments)
+    layout = {**header.names, source.width if place is None else place: name}
+    schema = Schema(features, name, classes, layout.values())
+    return Dataset(schema, ranked, encoded_target, row_weights)
+
+
+def as_dataset(data: Any) -> Dataset:
+    """A `Dataset` as it is; any table as `dataset` reads it by default."""
+    return dataset(data)
+
+
+def _target(
+    table: Table, header: Header, target: Any, candidates: list[int], is_unnamed: bool
+) -> tuple[int | None, str, Column]:
+    """The target's position in the table if it is there, its name and its cells."""
+    if not header.is_reference(target):
+        return _separate_target(table, header, target)
+    if target is None and not candidates:
+        raise DataError("The table has no column to be the target.")
+    is_last = target is None or (is_unnamed and target == DEFAULT_TARGET and candidates)
+    place = candidates[-1] if is_last else header.find("target", target)
+    name = DEFAULT_TARGET if is_unnamed else header.names[place]
+    return place, name, table.column(place, name)
+
+
+def _separate_target(table: Table, header: Header, target: Any) -> tuple[int | None, str, Column]:
+    name = getattr(target, "name", None)
+    name = name if name and isinstance(name, str) else None
+    labels = _separate_column("target", name or DEFAULT_TARGET, target, table)
+    place = header.positions.get(name or "")
+    # `target=frame["species"]` must not leave the answer among the features.
+    if name and place is not None and cells_of(table.column(place, name)) == cells_of(labels):
+        return place, name, labels
+    name = name if name and place is None else DEFAULT_TARGET
+    while name in header.positions:
+        name += "_"
+    return None, name, labels
+
+
+def _separate_column(option: str, name: str, given: Any, table: Table) -> Column:
+    cells = sized_cells(f"{option}=", given)
+    if len(cells) != table.n_rows:
+        raise DataError(
+            f"{option}= has {len(cells):,} values, but the table has {table.n_rows:,} rows. "
+            "Give one value for each row, or the name of one column."
+        )
+    return checked(name, column_of(cells))
+
+
+def _weights(table: Table, header: Header, weights: Any) -> Floats:
+    if weights is None:
+        return np.ones(table.n_rows)
+    if not header.is_reference(weights):
+        return encode_weights("weights", _separate_column("weights", "weights", weights, table))
+    position = header.find("weights", weights)
+    return encode_weights(header.names[position], table.column(position, header.names[position]))
+
+
+def _features(
+    table: Table, names: Mapping[int, str], treatments: Mapping[int, Treatment]
+) -> tuple[list[Feature], Columns]:
+    """Columns of numbers are not read until they are ranked, so their copies never pile up."""
+    features: dict[int, Feature] = {}
+    ready: dict[int, Ranked] = {}
+    for position, name in names.items():
+        if position not in treatments and table.holds_numbers(position):
+            features[position] = Feature(name)
+        elif found := encode_feature(name, table.column(position, name), treatments.get(position)):
+            features[position], ready[position] = found
+
+    def rank(position: int) -> Ranked:
+        if position in ready:
+            return ready.pop(position)
+        return rank_numbers(names[position], table.read(position))
+
+    return list(features.values()), gather_columns(rank, list(features), table.n_rows)

@@ -1,0 +1,125 @@
+"""Columns of pandas, polars and Arrow. Each library hashes its own text, far faster than Python."""
+
+from typing import Any
+
+import numpy as np
+
+from pureforest.tables.columns import (
+    Coded,
+    Column,
+    Declared,
+    Times,
+    cells_of,
+    column_of_array,
+    column_of_cells,
+    dictionary,
+)
+from pureforest.tables.scalars import ticks_of, zone_name
+
+
+def pandas_column(series: Any) -> Column:
+    """A pandas Series, Index or array as a column."""
+    import pandas as pd
+
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return column_of_array(np.asarray(series))
+    array = getattr(series, "array", series)
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes = np.add(array.codes, 1, dtype=np.intp)
+        declared: Declared = "ordinal" if dtype.ordered else "category"
+        return dictionary(codes, [None, *dtype.categories.to_numpy(object)], declared)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return Times(*ticks_of(array.tz_convert(None).to_numpy()), "timestamp", zone_name(dtype.tz))
+    if isinstance(dtype, pd.PeriodDtype):
+        return column_of_array(array.start_time.to_numpy())
+    if isinstance(array, pd.arrays.ArrowExtensionArray):
+        return arrow_column(array.__arrow_array__())
+    if isinstance(array, pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray):
+        return column_of_array(array.to_numpy(dtype.type, na_value=dtype.type(0)), array.isna())
+    cells = np.asarray(array)
+    return _pandas_objects(cells) if cells.dtype.kind == "O" else column_of_array(cells)
+
+
+def _pandas_objects(cells: Any) -> Column:
+    import pandas as pd
+
+    try:
+        # Given nothing but text, pandas would hash C strings, which end at the first NUL.
+        codes, distinct = pd.factorize(np.append(cells, np.array(None)))
+    except TypeError:
+        return column_of_cells(cells.tolist())
+    if {str}.issuperset(map(type, distinct)):
+        return Coded(codes[:-1] + 1, [None, *distinct])
+    return column_of_cells(cells.tolist())
+
+
+def polars_column(series: Any) -> Column:
+    """A polars Series as a column."""
+    import polars as pl
+
+    dtype = series.dtype
+    if dtype == pl.Enum:
+        return _polars_enum(series, "ordinal")
+    if dtype in (pl.String, pl.Categorical):
+        text = series.cast(pl.String)
+        as_enum = text.cast(pl.Enum(text.unique().drop_nulls()))
+        return _polars_enum(as_enum, None if dtype == pl.String else "category")
+    if dtype == pl.Time:
+        return Times(*ticks_of(series.to_physical().cast(pl.Duration("ns")).to_numpy()), "time")
+    if dtype == pl.Datetime:
+        return Times(*ticks_of(series.to_numpy()), "timestamp", zone_name(dtype.time_zone))
+    if dtype.is_float() or dtype.is_temporal():
+        return column_of_array(series.to_numpy())
+    if dtype == pl.Boolean or (dtype.is_integer() and "128" not in str(dtype)):
+        if not series.null_count():
+            return column_of_array(series.to_numpy())
+        filled = series.fill_null(strategy="zero")
+        return column_of_array(filled.to_numpy(), series.is_null().to_numpy())
+    return column_of_cells(series.to_list())
+
+
+def _polars_enum(series: Any, declared: Declared | None) -> Coded:
+    import polars as pl
+
+    values = series.dtype.categories.to_list()
+    codes = series.to_physical().cast(pl.Int64).fill_null(len(values)).to_numpy()
+    return Coded(codes, [*values, None], declared)
+
+
+def arrow_column(array: Any) -> Column:
+    """An Arrow Array or ChunkedArray as a column."""
+    import pyarrow as pa
+
+    kind, types = array.type, pa.types
+    if types.is_dictionary(kind):
+        return _arrow_dictionary(array, "ordinal" if kind.ordered else "category")
+    if types.is_string_view(kind):
+        array = array.cast(pa.large_string())
+    if array.type in (pa.string(), pa.large_string()):
+        return _arrow_dictionary(array.dictionary_encode(), None)
+    if types.is_time(kind):
+        elapsed = array.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
+        return Times(*ticks_of(np.asarray(elapsed)), "time")
+    if types.is_timestamp(kind):
+        return Times(*ticks_of(np.asarray(array)), "timestamp", zone_name(kind.tz))
+    if types.is_floating(kind) or types.is_date(kind) or types.is_duration(kind):
+        return column_of_array(np.asarray(array))
+    if types.is_integer(kind) or types.is_boolean(kind):
+        if not array.null_count:
+            return column_of_array(np.asarray(array))
+        filled = array.fill_null(pa.scalar(0).cast(kind))
+        return column_of_array(np.asarray(filled), np.asarray(array.is_null()))
+    return column_of_cells(array.to_pylist())
+
+
+def _arrow_dictionary(array: Any, declared: Declared | None) -> Coded:
+    import pyarrow as pa
+
+    if isinstance(array, pa.ChunkedArray):
+        array = array.combine_chunks()
+    codes = array.indices.cast(pa.int64())
+    codes = np.asarray(codes.fill_null(len(array.dictionary)) if codes.null_count else codes)
+    if declared is None:
+        return Coded(codes, [*array.dictionary.to_numpy(zero_copy_only=False), None])
+    return Coded(codes, [*cells_of(arrow_column(array.dictionary)), None], declared)

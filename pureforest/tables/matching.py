@@ -1,0 +1,163 @@
+"""Match new rows to a model's schema, by names and values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from pureforest.errors import DataError
+from pureforest.kernels.arrays import Array, Floats
+from pureforest.records.cells import UNSEEN, Cells
+from pureforest.records.dataset import Dataset
+from pureforest.records.schema import Schema
+from pureforest.records.values import Label, label_order
+from pureforest.tables.columns import NO_TIME, Coded, Column, Numbers, Times
+from pureforest.tables.containers import Table, plain_row, table_of
+from pureforest.tables.layouts import places_in, require_columns
+from pureforest.tables.recoding import (
+    category_number,
+    ordered_number,
+    recode,
+    spellings_of,
+    warn_of_unseen,
+)
+from pureforest.tables.roles import DEFAULT_TARGET
+from pureforest.tables.scalars import CELL_TYPES, TIME_KINDS, canonical, is_missing
+from pureforest.tables.spellings import Spellings
+from pureforest.tables.targets import target_labels, target_numbers
+
+__all__ = ["Labelled", "encode_row", "encode_rows", "is_missing", "labelled_rows", "row_values"]
+
+
+@frozen(eq=False)
+class Labelled:
+    """Rows with their answers: positions among `classes`, or numbers if there are no classes.
+
+    `classes` are the schema's, followed by any labels that it does not know.
+    """
+
+    cells: Cells
+    target: Array
+    weights: Floats
+    classes: tuple[Label, ...]
+
+
+def encode_rows(schema: Schema, rows: Any, needed: Sequence[int]) -> Cells:
+    """The `needed` features of any table or `Dataset`, with one warning for unseen categories."""
+    return _cells(schema, _table(rows), needed)
+
+
+def labelled_rows(schema: Schema, data: Any, needed: Sequence[int]) -> Labelled:
+    """`encode_rows` for a `Dataset` or a table that has the target column, with its answers."""
+    table = _table(data)
+    if not table.n_rows:
+        raise DataError("The table has no rows.")
+    places = places_in(schema, table.keys, table.width)
+    if isinstance(data, Dataset) and DEFAULT_TARGET in (schema.target, data.schema.target):
+        places.setdefault(schema.target, table.width - 1)
+    require_columns([schema.target], places, "which is the model's target")
+    answers = table.column(places[schema.target], schema.target)
+    if schema.classes:
+        classes, target = _class_positions(schema, target_labels(schema.target, answers))
+    else:
+        classes, target = (), target_numbers(schema.target, answers)
+    weights = data.weights if isinstance(data, Dataset) else np.ones(table.n_rows)
+    return Labelled(_cells(schema, table, needed), target, weights, classes)
+
+
+def encode_row(schema: Schema, row: Any, needed: Sequence[int]) -> list[float]:
+    """One row as a float for each feature, as in `Cells`; NaN for those that are not needed."""
+    row = plain_row(row)
+    given = row if type(row) is dict else row_values(schema, row)
+    numbers = [np.nan] * len(schema.features)
+    for position in needed:
+        feature = schema.features[position]
+        cell = canonical(given.get(feature.name, NotImplemented))
+        if type(cell) not in CELL_TYPES:
+            break
+        if not feature.is_categorical:
+            number = ordered_number(feature, cell)
+        elif (number := feature.positions.get(cell)) is None:
+            number = category_number(spellings_of(feature), cell)
+        if number is None or (number == UNSEEN and feature.is_categorical):
+            break
+        numbers[position] = float(number)
+    else:
+        return numbers
+    # Whatever needs an error or a warning gets the very one that a batch would.
+    cells = encode_rows(schema, [row], needed)
+    for position in needed:
+        numbers[position] = float(cells.column(position)[0])
+    return numbers
+
+
+def row_values(schema: Schema, row: Any) -> dict[str, object]:
+    """A row's own cells, as given, by the name of each feature that it has."""
+    row = plain_row(row)
+    keys, cells = (list(row), list(row.values())) if isinstance(row, dict) else (None, row)
+    if keys is None and len(cells) == len(schema.names):
+        return dict(zip(schema.names, cells, strict=True))
+    places = places_in(schema, keys, len(cells))
+    return {name: cells[places[name]] for name in schema.names if name in places}
+
+
+def _cells(schema: Schema, table: Table, needed: Sequence[int]) -> Cells:
+    features, n_features = schema.features, len(schema.features)
+    if not (table.n_rows or table.width):
+        return Cells(0, n_features, np.empty((0, n_features)))
+    in_order = table.keys is None and table.width == n_features
+    if in_order and all(features[each].kind == "number" for each in needed):
+        matrix = table.matrix()
+        if matrix is not None:
+            return Cells(table.n_rows, n_features, matrix)
+    places = places_in(schema, table.keys, table.width)
+    require_columns((features[each].name for each in needed), places, "which the model asks about")
+    columns, unseen = {}, []
+    for position in needed:
+        feature = features[position]
+        column = table.column(places[feature.name], feature.name)
+        columns[position], strangers = recode(feature, column)
+        if strangers:
+            unseen.append((feature, strangers))
+    if unseen:
+        warn_of_unseen(unseen)
+    return Cells(table.n_rows, n_features, columns)
+
+
+def _class_positions(schema: Schema, labels: Coded) -> tuple[tuple[Label, ...], Array]:
+    known = Spellings(schema.classes, {label: at for at, label in enumerate(schema.classes)})
+    found = {label: known.find(label) for label in labels.present}
+    new = sorted((label for label, position in found.items() if position is None), key=label_order)
+    for position, label in enumerate(new, start=len(schema.classes)):
+        if (like := known.resembling(label)) is not None:
+            raise DataError(
+                f"Column {schema.target!r} has the label {label!r}, which differs from the class "
+                f"{like!r} only in case, spaces or underscores. Spell them alike."
+            )
+        found[label] = position
+    position_of = np.array([found.get(value, 0) for value in labels.values], np.int32)
+    return (*schema.classes, *new), position_of.take(labels.codes)
+
+
+def _table(rows: Any) -> Table:
+    if not isinstance(rows, Dataset):
+        return table_of(rows)
+    keys = (*rows.schema.names, rows.schema.target)
+    return Table(len(rows), len(keys), keys, lambda position: _decoded(rows, position))
+
+
+def _decoded(data: Dataset, position: int) -> Column:
+    """A feature of a `Dataset`, or after the last of them its target, as values again."""
+    schema, columns = data.schema, data.columns
+    if position == len(schema.features):
+        return Coded(data.target, schema.classes) if schema.classes else Numbers(data.target)
+    feature = schema.features[position]
+    if feature.is_categorical:
+        used = columns.levels(position).astype(np.int64).tolist()
+        return Coded(columns.ranks(position), [*(feature.categories[each] for each in used), None])
+    numbers = columns.values(position)
+    if feature.kind == "number":
+        return Numbers(numbers)
+    ticks = np.where(np.isnan(numbers), NO_TIME, numbers)
+    return Times(ticks, 1000, TIME_KINDS[feature.kind], feature.zone)

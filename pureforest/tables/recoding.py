@@ -1,0 +1,99 @@
+"""Turn cells into the numbers that a model's feature compares."""
+
+from collections.abc import Iterable
+from math import nan
+
+import numpy as np
+
+from pureforest.errors import listing, warn
+from pureforest.kernels.arrays import Array
+from pureforest.records.cells import UNSEEN
+from pureforest.records.schema import Feature
+from pureforest.records.values import Label, label_order
+from pureforest.tables.columns import Coded, Column, Numbers, Times, coded, refuse_cells
+from pureforest.tables.scalars import (
+    TIME_KINDS,
+    Cell,
+    Moment,
+    TimeKind,
+    as_label,
+    read_number,
+    read_time,
+    to_float,
+)
+from pureforest.tables.spellings import Spellings
+
+_WANTED = {
+    "number": "a number",
+    "date": "a date, or a timestamp with no time zone",
+    "timestamp": "a timestamp with no time zone",
+    "time": "a time of day",
+    "duration": "a duration",
+}
+
+
+def ordered_number(feature: Feature, cell: Cell) -> float | None:
+    """A cell's number under a feature that is not categorical; `None` if it does not fit."""
+    if cell is None:
+        return nan
+    if feature.kind == "number":
+        number = read_number(cell) if isinstance(cell, str) else cell
+        return to_float(number) if isinstance(number, int | float) else None
+    moment = read_time(cell, feature.kind) if isinstance(cell, str) else cell
+    if isinstance(moment, Moment) and _takes_times(feature, moment.kind, moment.zone):
+        return moment.number
+    return None
+
+
+def category_number(known: Spellings, cell: Cell) -> float:
+    """A cell's position among the known categories, or `UNSEEN`."""
+    if cell is None:
+        return nan
+    position = known.find(cell)
+    return float(UNSEEN if position is None else position)
+
+
+def spellings_of(feature: Feature) -> Spellings:
+    return Spellings(feature.categories, feature.positions)
+
+
+def _takes_times(feature: Feature, kind: TimeKind, zone: str | None) -> bool:
+    return TIME_KINDS.get(feature.kind) == kind and (feature.zone is None) == (zone is None)
+
+
+def recode(feature: Feature, column: Column) -> tuple[Array, set[Label]]:
+    """A column as the feature's numbers, and the categories in it that the feature lacks."""
+    if isinstance(column, Numbers) and feature.kind == "number":
+        return column.array, set()
+    if isinstance(column, Times) and _takes_times(feature, column.kind, column.zone):
+        return column.numbers(), set()
+    column = coded(column)
+    if not feature.is_categorical:
+        numbers = [ordered_number(feature, value) for value in column.values]
+        if None in numbers:
+            wanted = "a timestamp with a time zone" if feature.zone else _WANTED[feature.kind]
+            complaint = f", where the model needs {wanted}. Convert the cell, or make it missing."
+            refuse_cells(feature.name, column, (each is None for each in numbers), complaint)
+        return np.array(numbers, np.float64).take(column.codes), set()
+    if len(column.values) > len(column):  # A few rows of a categorical type with many levels.
+        used, codes = np.unique(column.codes, return_inverse=True)
+        column = Coded(codes, [column.values[code] for code in used.tolist()])
+    known = spellings_of(feature)
+    positions = np.array([category_number(known, value) for value in column.values])
+    strangers = np.flatnonzero(positions == UNSEEN).tolist()
+    unseen = (column.values[code] for code in strangers if column.counts[code])
+    return positions.take(column.codes), {as_label(each) for each in unseen if each is not None}
+
+
+def warn_of_unseen(unseen: Iterable[tuple[Feature, set[Label]]]) -> None:
+    """Issue one warning for all the categories that a call met for the first time."""
+    sentences = []
+    for feature, labels in unseen:
+        known, values = spellings_of(feature), sorted(labels, key=label_order)
+        sentences.append(f"Column {feature.name!r} has unseen categories: {listing(values)}.")
+        resemblances = [(each, like) for each in values if (like := known.resembling(each))]
+        sentences += [
+            f"{each!r} differs from the known {like!r} only in case or spacing."
+            for each, like in resemblances[:8]
+        ]
+    warn(f"{' '.join(sentences)} Such cells take the branch for all other categories.")
