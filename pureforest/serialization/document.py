@@ -1,0 +1,152 @@
+"""The layout of a model document: the one definition behind writing, checking and `json_schema`.
+
+No struct here is part of a cycle, so the garbage collector need not track the many nodes.
+"""
+
+from typing import Annotated, Any, ClassVar, Final, Literal
+
+import msgspec
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
+
+from pureforest.records.limits import MAX_NODES
+from pureforest.records.schema import Kind, Range, Task
+from pureforest.serialization.scalars import JsonLabel, Labels
+from pureforest.serialization.settings import SettingsLayout
+
+FORMAT: Final = "pureforest"
+VERSION = 1
+TIME_UNIT: Final = "microsecond"
+
+LEAF, AT_MOST, GROUPS, PRESENT = range(4)
+
+# Checked for a whole tree at once, against the only numbers that breadth-first order allows.
+NodeNumber = Annotated[float, Meta(extra_json_schema={"minimum": 0, "multipleOf": 1})]
+Child = Annotated[float, Meta(ge=0, le=MAX_NODES, multiple_of=1)]
+
+
+class Part(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    pass
+
+
+class Moments(Part):
+    """What a node of a regression tree knows of its rows' target."""
+
+    weight: float
+    mean: float
+    variance: float
+
+
+# Most class weights are small integers, which Python does not have to allocate.
+Summary = tuple[int | float, ...] | Moments
+
+
+class Leaf(Part, tag="leaf"):
+    """Where a row ends. In classification, `summary` is the weight of each class."""
+
+    code: ClassVar[int] = LEAF
+    id: NodeNumber
+    impurity: float
+    summary: Summary
+
+
+class AtMost(Part, tag="at_most"):
+    """A cell at most `threshold` takes the first child, and a larger one the second."""
+
+    code: ClassVar[int] = AT_MOST
+    id: NodeNumber
+    feature: str
+    threshold: float | str
+    missing: Child
+    children: tuple[NodeNumber, NodeNumber]
+    gain: float
+    impurity: float
+    summary: Summary
+
+
+class Groups(Part, tag="groups"):
+    """Each child takes the categories of one group, and child `otherwise` all the rest."""
+
+    code: ClassVar[int] = GROUPS
+    id: NodeNumber
+    feature: str
+    groups: tuple[tuple[JsonLabel, ...], ...]
+    missing: Child
+    otherwise: Child
+    children: Annotated[tuple[NodeNumber, ...], Meta(min_length=2)]
+    gain: float
+    impurity: float
+    summary: Summary
+
+
+class Present(Part, tag="present"):
+    """A cell with a value takes the first child, and a missing one the second."""
+
+    code: ClassVar[int] = PRESENT
+    id: NodeNumber
+    feature: str
+    children: tuple[NodeNumber, NodeNumber]
+    gain: float
+    impurity: float
+    summary: Summary
+
+
+Nodes = Annotated[list[Leaf | AtMost | Groups | Present], Meta(min_length=1)]
+
+
+class Feature(Part):
+    """A column that a tree may ask about. A time's `range` counts in its `unit`."""
+
+    name: str
+    kind: Kind
+    categories: Labels | None = None
+    unit: Literal["microsecond"] | None = None
+    zone: str | None = None
+    range: Range | UnsetType | None = UNSET
+
+
+class Schema(Part, kw_only=True):
+    """What the model knows about the table it came from."""
+
+    task: Task
+    target: str
+    classes: Labels | None = None
+    columns: list[str]
+    features: list[Feature]
+
+
+class Tree(Part):
+    """How a tree was grown, and its nodes, breadth first."""
+
+    settings: SettingsLayout | None
+    nodes: Raw  # `Nodes`, left as text so that only one tree's are in memory at a time
+
+
+class Document(Part):
+    """A decision tree or a forest."""
+
+    format: Literal["pureforest"]
+    version: Annotated[float, Meta(ge=VERSION, le=VERSION)]
+    model: Literal["tree", "forest"]
+    schema: Schema
+    trees: Annotated[list[Tree], Meta(min_length=1)]
+
+
+def json_schema() -> dict[str, Any]:
+    """The JSON Schema (draft 2020-12) of what `to_json` writes.
+
+    It covers fields and their types. `from_json` also checks that the parts fit together.
+
+    >>> json_schema()["required"]
+    ['format', 'version', 'model', 'schema', 'trees']
+    """
+    (_, nodes), parts = msgspec.json.schema_components([Document, Nodes])
+    parts["Tree"]["properties"]["nodes"] = nodes
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    whole = {
+        "$schema": dialect,
+        **parts.pop("Document"),
+        "title": "pureforest model",
+        "$defs": parts,
+    }
+    plain_json: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(whole))
+    return plain_json

@@ -1,0 +1,91 @@
+"""A node table as JSON objects, made a column at a time for each type of node."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise, starmap
+from typing import Any
+
+import numpy as np
+
+from pureforest.kernels.arrays import Array, Ints, offsets
+from pureforest.records.models import Tree
+from pureforest.records.schema import Schema
+from pureforest.records.table import NodeTable
+from pureforest.serialization import document
+from pureforest.serialization.scalars import exact
+from pureforest.serialization.schemas import holds_times
+
+
+class NodeWriter:
+    """Writes the trees of one schema."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.names = np.array(schema.names, object)
+        self.holds_times = np.array(list(map(holds_times, schema.features)), bool)
+        self.category_start = offsets(np.array([len(each.categories) for each in schema.features]))
+        self.categories = _objects(
+            exact(category) for feature in schema.features for category in feature.categories
+        )
+
+    def nodes(self, tree: Tree) -> list[document.Part]:
+        table = tree.table
+        nodes = np.empty(len(table), object)
+
+        def place(layout: type[document.Part], at: Ints, *middle: Iterable[Any]) -> None:
+            # The packed summary holds whole weights as integers, which are written without ".0".
+            rows = _rows(tree.packed.summary.take(at, axis=0))
+            summaries = rows if self.schema.classes else starmap(document.Moments, rows)
+            made = map(layout, at.tolist(), *middle, table.impurity[at].tolist(), summaries)
+            nodes[at] = _objects(made)
+
+        def place_branches(layout: type[document.Part], at: Ints, *cut: Iterable[Any]) -> None:
+            names = self.names[table.feature[at]].tolist()
+            place(layout, at, names, *cut, _children(table, at), table.gain[at].tolist())
+
+        place(document.Leaf, np.flatnonzero(table.is_leaf))
+        if len(at := np.flatnonzero(np.isfinite(table.threshold))):
+            thresholds = self._thresholds(table.feature[at], table.threshold[at])
+            place_branches(document.AtMost, at, thresholds, table.missing[at].tolist())
+        if len(at := np.flatnonzero(table.is_grouped)):
+            routes = table.missing[at].tolist(), table.otherwise[at].tolist()
+            place_branches(document.Groups, at, self._groups(table, at), *routes)
+        if len(at := np.flatnonzero(table.threshold == np.inf)):
+            place_branches(document.Present, at)
+        written: list[document.Part] = nodes.tolist()
+        return written
+
+    def _thresholds(self, features: Ints, numbers: Array) -> list[Any]:
+        """Numbers as they are, and times as the values that the encoder writes as ISO 8601."""
+        thresholds: list[Any] = numbers.tolist()
+        timed = np.flatnonzero(self.holds_times[features])
+        for index, position in zip(timed.tolist(), features[timed].tolist(), strict=True):
+            thresholds[index] = self.schema.features[position].value(thresholds[index])
+        return thresholds
+
+    def _groups(self, table: NodeTable, at: Ints) -> Iterator[tuple[Any, ...]]:
+        first_group = offsets(table.arity[at])
+        group = np.repeat(first_group[:-1], table.n_members[at]) + table.member_child
+        start = np.repeat(self.category_start[table.feature[at]], table.n_members[at])
+        members = self.categories[(start + table.member_category)[group.argsort(kind="stable")]]
+        groups = _runs(members.tolist(), offsets(np.bincount(group, minlength=first_group[-1])))
+        return _runs(groups, first_group)
+
+
+def _objects(values: Iterable[Any]) -> Array:
+    return np.fromiter(values, object)
+
+
+def _rows(matrix: Array) -> Iterator[tuple[Any, ...]]:
+    """Each row as a tuple, which unlike a list soon drops out of the garbage collector's sight."""
+    return zip(*[iter(matrix.ravel().tolist())] * matrix.shape[1], strict=True)
+
+
+def _runs(values: Iterable[Any], starts: Ints) -> Iterator[tuple[Any, ...]]:
+    return map(tuple(values).__getitem__, starmap(slice, pairwise(starts.tolist())))
+
+
+def _children(table: NodeTable, at: Ints) -> Iterator[tuple[int, ...]]:
+    first, arity = table.first_child[at], table.arity[at]
+    if arity.max() == 2:
+        return zip(first.tolist(), (first + 1).tolist(), strict=True)
+    return map(tuple, map(range, first.tolist(), (first + arity).tolist()))

@@ -1,0 +1,143 @@
+"""JSON text as a model. Everything is checked on the way, and each refusal says where."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+from toolz import count
+
+from pureforest.errors import FormatError
+from pureforest.records.models import Forest, Model, Tree
+from pureforest.records.structure import check_structure
+from pureforest.serialization import document
+from pureforest.serialization.limits import check_bytes, check_nodes
+from pureforest.serialization.node_reading import NodeReader
+from pureforest.serialization.schemas import read_schema
+from pureforest.serialization.settings import read_settings
+
+_BYTE_ORDER_MARK = "\ufeff".encode()
+# Decoded nodes take several times the room of their text, so a very long list is counted first.
+_BYTES_WORTH_COUNTING = 100_000_000
+_ONE_PER_NODE = re.compile(rb'"impurity"\s*:')
+
+
+class _Header(msgspec.Struct):
+    """What every version of the format starts with."""
+
+    format: str = ""
+    version: float = document.VERSION
+
+
+def from_json(text: str | bytes | bytearray) -> Model:
+    """The tree or forest in a document that `to_json` wrote, or else a `FormatError`.
+
+    >>> import pureforest as pf
+    >>> tree = pf.build(pf.dataset({"x": [1, 3], "y": ["a", "b"]}))
+    >>> pf.from_json(pf.to_json(tree)) == tree
+    True
+    """
+    if not isinstance(text, str | bytes | bytearray):
+        raise TypeError(
+            f"from_json takes JSON text, as str or bytes; got {type(text).__name__}. "
+            "To read a file, use load."
+        )
+    check_bytes(len(text))
+    written = _document(text)
+    if written.model == "tree" and len(written.trees) > 1:
+        raise FormatError(f"The document's model is a tree, but it holds {len(written.trees)}.")
+    reader = NodeReader(read_schema(written.schema))
+    trees = [_tree(each, position, reader) for position, each in enumerate(written.trees)]
+    return Forest(trees) if written.model == "forest" else trees[0]
+
+
+def check_opening(start: bytes | bytearray) -> None:
+    """Refuse by its first bytes what cannot be a JSON object, however long it goes on."""
+    opening = start[:256].decode(json.detect_encoding(bytes(start[:4])), "replace").lstrip()
+    if not start or opening[:1] not in "{":
+        raise FormatError(
+            f"This is not a pureforest model, which is a JSON object: it starts with "
+            f"{opening[:40]!r}. from_json takes JSON text, and load takes a path."
+        )
+
+
+def _document(text: str | bytes | bytearray) -> document.Document:
+    with _refusals("$"):
+        content = _utf8(text)
+        check_opening(content)
+        try:
+            return msgspec.json.decode(content, type=document.Document)
+        except msgspec.ValidationError:
+            # Another format or version explains any number of other faults, so it comes first.
+            _check_header(content)
+            raise
+        except msgspec.DecodeError as error:
+            raise _syntax_fault(content, error) from None
+
+
+def _utf8(text: str | bytes | bytearray) -> bytes | bytearray:
+    if isinstance(text, str):
+        text = text.encode()
+    elif not (encoding := json.detect_encoding(bytes(text[:4]))).startswith("utf-8"):
+        text = text.decode(encoding).encode()
+    return text[len(_BYTE_ORDER_MARK) :] if text.startswith(_BYTE_ORDER_MARK) else text
+
+
+def _check_header(content: bytes | bytearray) -> None:
+    try:
+        header = msgspec.json.decode(content, type=_Header)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError as error:
+        raise _syntax_fault(content, error) from None
+    if header.format != document.FORMAT:
+        raise FormatError('This is not a pureforest model: it lacks "format": "pureforest".')
+    if header.version > document.VERSION:
+        raise FormatError(
+            f"The document has format version {header.version:g}, which is newer than version "
+            f"{document.VERSION}, the last that this pureforest reads. Upgrade pureforest."
+        )
+
+
+def _syntax_fault(content: bytes | bytearray, error: msgspec.DecodeError) -> FormatError:
+    place = re.search(r"\(byte (\d+)\)", str(error))
+    offset = int(place[1]) if place else len(content)
+    line = content.count(b"\n", 0, offset) + 1
+    if not place:
+        return FormatError(f"The document is cut short: it ends on line {line}, at byte {offset}.")
+    nearby = content[max(offset - 30, 0) : offset + 20].decode(errors="replace")
+    return FormatError(f"{error}, on line {line}, near {nearby!r}.")
+
+
+def _tree(written: document.Tree, position: int, reader: NodeReader) -> Tree:
+    schema, classes = reader.schema, len(reader.schema.classes)
+    try:
+        settings = written.settings and read_settings(written.settings, schema)
+        if len(written.nodes) > _BYTES_WORTH_COUNTING:
+            check_nodes(count(_ONE_PER_NODE.finditer(memoryview(written.nodes))), classes)
+        with _refusals(f"$.trees[{position}].nodes"):
+            nodes = _nodes.decode(written.nodes)
+        check_nodes(len(nodes), classes)
+        table = reader.table(nodes)
+        check_structure(schema, table)
+    except FormatError as error:
+        raise FormatError(f"Tree {position}: {error}") from None
+    return Tree.from_table(schema, table, settings)
+
+
+@contextmanager
+def _refusals(path: str) -> Iterator[None]:
+    """Turn the ways in which decoding the value at `path` can fail into a `FormatError`."""
+    try:
+        yield
+    except msgspec.DecodeError as error:
+        reason, _, place = str(error).partition(" - at `$")
+        raise FormatError(f"{reason}, at {path}{place.removesuffix('`')}.") from None
+    except UnicodeError as error:
+        raise FormatError(f"The text in {path} is not valid Unicode: {error}.") from None
+    except RecursionError:
+        raise FormatError("The document is nested far deeper than any model.") from None
+
+
+_nodes: msgspec.json.Decoder[list[document.Part]] = msgspec.json.Decoder(document.Nodes)

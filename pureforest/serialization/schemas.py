@@ -1,0 +1,56 @@
+"""A model's schema in JSON."""
+
+from msgspec import UNSET, UnsetType
+
+from pureforest.errors import FormatError
+from pureforest.records.schema import Feature, Range, Schema
+from pureforest.serialization import document
+from pureforest.serialization.scalars import read_labels, write_labels
+
+
+def holds_times(feature: Feature) -> bool:
+    return not feature.is_categorical and feature.kind != "number"
+
+
+def write_schema(schema: Schema) -> document.Schema:
+    ranges = schema.ranges or [UNSET] * len(schema.features)
+    return document.Schema(
+        task=schema.task,
+        target=schema.target,
+        classes=write_labels(schema.classes) if schema.classes else None,
+        columns=list(schema.columns),
+        features=list(map(_write_feature, schema.features, ranges)),
+    )
+
+
+def read_schema(written: document.Schema) -> Schema:
+    features = tuple(map(_read_feature, written.features))
+    classes = read_labels(written.classes, "The classes")
+    if bool(classes) != (written.task == "classification"):
+        raise FormatError(f"The schema is for {written.task}, but has {len(classes)} classes.")
+    ranges = [each.range for each in written.features]
+    known = () if set(ranges) == {UNSET} else tuple(each or None for each in ranges)
+    return Schema(features, written.target, classes, tuple(written.columns), known)
+
+
+def _write_feature(feature: Feature, extent: Range | UnsetType | None) -> document.Feature:
+    return document.Feature(
+        name=feature.name,
+        kind=feature.kind,
+        categories=write_labels(feature.categories) if feature.is_categorical else None,
+        unit=document.TIME_UNIT if holds_times(feature) else None,
+        zone=feature.zone,
+        range=(float(extent[0]), float(extent[1])) if extent else extent,
+    )
+
+
+def _read_feature(written: document.Feature) -> Feature:
+    categories = read_labels(written.categories, f"The categories of {written.name!r}")
+    feature = Feature(written.name, written.kind, categories, written.zone)
+    subject = f"Feature {feature.name!r}, a {feature.kind},"
+    for name, wanted in (("categories", feature.is_categorical), ("unit", holds_times(feature))):
+        if (getattr(written, name) is not None) != wanted:
+            raise FormatError(f"{subject} must {'have its' if wanted else 'have no'} {name}.")
+    if written.range and written.range[0] > written.range[1]:
+        raise FormatError(f"{subject} has a range that ends before it starts.")
+    return feature

@@ -1,0 +1,83 @@
+"""A model as JSON text, with a line for each feature and for each node."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from pureforest.errors import FormatError
+from pureforest.pipeline import verb
+from pureforest.records.models import Forest, Model, Tree, trees_of
+from pureforest.records.schema import Schema
+from pureforest.records.values import plain
+from pureforest.serialization import document
+from pureforest.serialization.limits import check_bytes, check_nodes
+from pureforest.serialization.node_writing import NodeWriter
+from pureforest.serialization.schemas import read_schema, write_schema
+from pureforest.serialization.settings import SettingsLayout, read_settings, write_settings
+
+
+@verb
+def to_json(model: Model, /) -> str:
+    """A tree or a forest as a JSON document, which `from_json` turns back into an equal model.
+
+    >>> import pureforest as pf
+    >>> tree = pf.build(pf.dataset({"x": [1, 3], "y": ["a", "b"]}))
+    >>> print(pf.to_json(tree).splitlines()[-3])
+    {"type":"leaf","id":2,"impurity":0.0,"summary":[0,1]}
+    """
+    trees_of(model, "to_json")
+    return b"".join(document_pieces(model)).decode()
+
+
+def document_pieces(model: Model) -> Iterator[bytes]:
+    """The document in UTF-8, a tree at a time. What could not be loaded again is refused."""
+    size = 0
+    try:
+        for piece in _pieces(model):
+            size += len(piece)
+            check_bytes(size)
+            yield piece
+    except UnicodeEncodeError as error:
+        raise FormatError(
+            f"{error.object!r} is not valid Unicode, so JSON cannot hold it."
+        ) from None
+    except msgspec.ValidationError as error:
+        raise FormatError(f"The model's schema or settings are not valid: {error}.") from None
+
+
+def _pieces(model: Model) -> Iterator[bytes]:
+    kind, trees = ("forest", model.trees) if isinstance(model, Forest) else ("tree", (model,))
+    header = f'"format": "{document.FORMAT}", "version": {document.VERSION}, "model": "{kind}"'
+    yield b"{%b,\n" % header.encode()
+    yield b'"schema": %b,\n"trees": [\n' % _schema(model.schema)
+    writer = NodeWriter(model.schema)
+    for position, tree in enumerate(trees):
+        check_nodes(tree.n_nodes, len(tree.schema.classes))
+        yield b'%b{"settings": %b,\n"nodes": [\n' % (b",\n" if position else b"", _settings(tree))
+        yield _lines(writer.nodes(tree))
+        yield b"\n]}"
+    yield b"\n]}\n"
+
+
+def _schema(schema: Schema) -> bytes:
+    written = write_schema(schema)
+    before_features = _encoder.encode(msgspec.structs.replace(written, features=[]))[:-2]
+    text = b"%b\n%b\n]}" % (before_features, _lines(written.features))
+    read_schema(msgspec.json.decode(text, type=document.Schema))
+    return text
+
+
+def _settings(tree: Tree) -> bytes:
+    if tree.settings is None:
+        return b"null"
+    # Going by way of reading both checks hand-written settings and spells equal ones alike.
+    written = msgspec.convert(write_settings(tree.settings), SettingsLayout)
+    settings = read_settings(written, tree.schema)
+    return _encoder.encode(write_settings(settings))
+
+
+def _lines(items: Iterable[object]) -> bytes:
+    return _encoder.encode_lines(items)[:-1].replace(b"\n", b",\n")
+
+
+_encoder = msgspec.json.Encoder(enc_hook=plain)

@@ -1,0 +1,101 @@
+import gzip
+import json
+import tracemalloc
+from contextlib import contextmanager
+
+import pytest
+
+import pureforest as pf
+from pureforest.records.limits import MAX_CLASSES
+from pureforest.serialization import limits, reading
+from tests.serialization.examples import chain_of, classifier, document_of
+
+MEGABYTE = 2**20
+
+
+@contextmanager
+def refused(message, within=64 * MEGABYTE):
+    tracemalloc.start()
+    try:
+        with pytest.raises(pf.FormatError, match=message):
+            yield
+        assert tracemalloc.get_traced_memory()[1] < within
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("start", "filler", "message"),
+    [
+        (b"", b"\0", "not a pureforest model"),
+        (b"", b" ", "expands past"),
+        (b'{"format": "', b"a", "expands past"),
+    ],
+)
+def test_a_small_file_that_expands_to_gigabytes_is_refused(tmp_path, start, filler, message):
+    path = tmp_path / "model.json.gz"
+    path.write_bytes(gzip.compress(start) + gzip.compress(filler * MEGABYTE) * 4096)
+    with refused(message):
+        pf.load(path)
+
+
+@pytest.mark.parametrize(
+    ("size", "message"), [(limits.MAX_BYTES + 1, "limit of"), (2**32, "not a pureforest")]
+)
+def test_a_huge_file_is_refused_unread(tmp_path, size, message):
+    with open(tmp_path / "sparse", "wb") as stream:
+        stream.truncate(size)
+    with refused(message):
+        pf.load(tmp_path / "sparse")
+
+
+@pytest.mark.parametrize("opening", ["[", '{"a":'])
+@pytest.mark.parametrize("after", ['"nodes": ', '"settings": ', '"values":', '"format": '])
+def test_deep_nesting_is_refused(opening, after):
+    with refused(None):
+        pf.from_json(pf.to_json(classifier()).replace(after, after + opening * 200_000, 1))
+
+
+def test_too_many_classes_are_refused():
+    document = document_of(classifier())
+    document["schema"]["classes"]["values"] = list(range(MAX_CLASSES + 1))
+    with refused("50,001 classes exceed"):
+        pf.from_json(json.dumps(document))
+
+
+def test_too_many_classes_times_nodes_are_refused_before_any_table_is_made(monkeypatch):
+    document = document_of(classifier())
+    document["schema"]["classes"]["values"] = list(range(MAX_CLASSES))
+    document["trees"] = [{"settings": None, "nodes": document["trees"][0]["nodes"][-1:] * 20_001}]
+    text = json.dumps(document)
+    with refused("50,000 classes times 20,001 nodes"):
+        pf.from_json(text)
+    monkeypatch.setattr(reading, "_BYTES_WORTH_COUNTING", 0)
+    monkeypatch.delattr(reading, "_nodes")  # A very long list is not even decoded.
+    with pytest.raises(pf.FormatError, match="50,000 classes times 20,001 nodes"):
+        pf.from_json(text)
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_NODES", "MAX_CLASS_CELLS"])
+def test_writing_and_reading_stop_at_the_same_size(tmp_path, monkeypatch, limit):
+    tree, path = classifier(), tmp_path / "model.json.gz"
+    text = pf.to_json(tree)
+    size = {"MAX_BYTES": len(text), "MAX_NODES": 20, "MAX_CLASS_CELLS": 40}[limit]
+    monkeypatch.setattr(limits, limit, size)
+    pf.save(tree, path)
+    assert pf.load(path) == pf.from_json(text) == tree
+    monkeypatch.setattr(limits, limit, size - 1)
+    for call in (lambda: pf.to_json(tree), lambda: pf.from_json(text), lambda: pf.load(path)):
+        with pytest.raises(pf.FormatError, match="limit of"):
+            call()
+
+
+def test_save_never_compresses_further_than_load_allows(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FREE_EXPANSION", 0)
+    name, path = "x" * 50_000, tmp_path / "model.json.gz"
+    tree = chain_of(pf.Schema([pf.Feature(name)], "y"), [pf.Question(name, pf.Present())] * 50)
+    pf.save(tree, path)
+    assert pf.load(path) == tree
+    path.write_bytes(gzip.compress(pf.to_json(tree).encode()))
+    with pytest.raises(pf.FormatError, match="decompress it first"):
+        pf.load(path)

@@ -1,0 +1,29 @@
+"""Files of format version 1, which every later release must load. Never write them again."""
+
+import json
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+import pureforest as pf
+from tests.serialization.examples import classifier
+
+KEPT = Path(__file__).parent / "version1"
+EXPECTED = json.loads((KEPT / "expected.json").read_bytes())
+
+
+@pytest.mark.parametrize("name", EXPECTED["predictions"])
+def test_a_kept_file_predicts_as_it_did_when_it_was_saved(name):
+    model = pf.load(KEPT / name)
+    rows = [
+        row | {"day": row["day"] and date.fromisoformat(row["day"])} for row in EXPECTED["rows"]
+    ]
+    answers = pf.probabilities if model.schema.classes else pf.predict
+    assert name.startswith(f"{model.schema.task}_{type(model).__name__.lower()}")
+    assert answers(model, rows).tolist() == EXPECTED["predictions"][name]
+    assert pf.audit(model) == ()
+
+
+def test_a_kept_file_with_every_kind_of_feature_and_question():
+    assert pf.load(KEPT / "every_part.json") == classifier()
