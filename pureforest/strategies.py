@@ -107,7 +107,7 @@ def datasets(
     `task` applies when there is no `schema`. As in a sample of a larger table, some of the
     schema's categories and classes may not occur.
     """
-    schema = _drawn(draw, schema or schemas(task=task))
+    schema = _schema(draw, schema, task)
     size = whole_number("n_rows", _drawn(draw, n_rows), least=1)
     gaps = _drawn(draw, missing)
 
@@ -125,7 +125,7 @@ def datasets(
 @st.composite
 def questions(draw: st.DrawFn, schema: Drawn[Schema] | None = None) -> Question:
     """Questions that fit a schema: thresholds, groups of categories and tests of presence."""
-    feature = draw(st.sampled_from(_drawn(draw, schema or schemas()).features))
+    feature = draw(st.sampled_from(_schema(draw, schema, _ANY_TASK).features))
     size = len(feature.categories)
     if (feature.is_categorical and size < 2) or draw(st.integers(0, 7)) == 7:
         return Question(feature.name, Present())
@@ -155,15 +155,16 @@ def trees(
     They have questions and leaves that no learner would choose. `task` applies when there is no
     `schema`.
     """
-    schema = _drawn(draw, schema or schemas(task=task))
+    schema = _schema(draw, schema, task)
     deepest = whole_number("max_depth", _drawn(draw, max_depth))
     most = whole_number("max_leaves", _drawn(draw, max_leaves), least=1)
     attempt = st.tuples(st.integers(0, most), questions(schema))
-    attempts = st.lists(attempt, min_size=draw(st.integers(0, min(most, 16))), max_size=2 * most)
+    # Several lists, since one is mostly short and a least size would keep it from shrinking.
+    attempts = [each for _ in range(-(-most // 4)) for each in draw(st.lists(attempt, max_size=12))]
     # Each attempt splits one of the leaves so far, if its question can divide that leaf.
     leaves: dict[_Path, Region] = {(): Region()}
     splits: dict[_Path, Question] = {}
-    for pick, question in draw(attempts):
+    for pick, question in attempts:
         path = list(leaves)[pick % len(leaves)]
         answers = cut_answers(schema, flat_question(schema, question))
         parts = [leaves[path] & Region([answer]) for answer in answers]
@@ -213,6 +214,13 @@ def rows(
 
 def _drawn(draw: st.DrawFn, given: Drawn[T]) -> T:
     return draw(given) if isinstance(given, st.SearchStrategy) else given
+
+
+def _schema(draw: st.DrawFn, given: Drawn[Schema] | None, task: Drawn[Task]) -> Schema:
+    schema = _drawn(draw, schemas(task=task) if given is None else given)
+    if not isinstance(schema, Schema):
+        raise TypeError(f"schema must be a Schema, such as model.schema; got {schema!r}.")
+    return schema
 
 
 def _mostly(usual: st.SearchStrategy[T], rare: st.SearchStrategy[T]) -> st.SearchStrategy[T]:

@@ -61,6 +61,8 @@ class Interval:
         least, most = self.ends
         return least <= most
 
+    has_known_values = has_values
+
     @property
     def has_all_values(self) -> bool:
         return self.ends == EXTREMES[self.feature.kind]
@@ -150,6 +152,10 @@ class CategorySet:
     def has_values(self) -> bool:
         """Whether any cell but a missing one is inside."""
         return self.others or bool(self.listed)
+
+    @property
+    def has_known_values(self) -> bool:
+        return len(self.listed) != (len(self.feature.categories) if self.others else 0)
 
     @property
     def has_all_values(self) -> bool:

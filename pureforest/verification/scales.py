@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, time, timedelta
 from math import inf, isfinite, nextafter
 
+import numpy as np
+
+from pureforest.kernels.arrays import Flags, Floats
 from pureforest.records.schema import Feature
 from pureforest.records.values import MICROSECONDS_PER_DAY, Ordered, from_number, to_number
 
@@ -22,6 +25,10 @@ EXTREMES = {
 _ROUND_TIMES = (MICROSECONDS_PER_DAY, 3_600_000_000, 60_000_000, 1_000_000)
 
 
+def kind_of(feature: Feature) -> str:
+    return f"{feature.kind} with a time zone" if feature.zone else feature.kind
+
+
 def following(feature: Feature, number: float) -> float:
     """The next value up.
 
@@ -30,6 +37,13 @@ def following(feature: Feature, number: float) -> float:
     """
     after = nextafter(number, inf) + 0.0
     return after if feature.kind == "number" else max(after, number + 1)
+
+
+def all_following(numbers: Floats, whole: Flags) -> Floats:
+    """`following` for many numbers, of which those flagged `whole` are times."""
+    with np.errstate(over="ignore", under="ignore"):
+        after = np.nextafter(numbers, inf)
+    return np.where(whole, np.maximum(after, numbers + 1), after)
 
 
 def preceding(feature: Feature, number: float) -> float:

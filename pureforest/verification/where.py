@@ -4,13 +4,16 @@ from collections.abc import Callable, Collection, Mapping
 from math import inf
 from typing import Any, Literal, TypeGuard, get_args
 
-from attrs import field, frozen
+from attrs import frozen
 
-from pureforest.errors import DataError, SettingsError, check_choice, suggestion
-from pureforest.records.schema import Feature, Schema
-from pureforest.records.values import plain
+from pureforest.errors import SettingsError, check_choice, suggestion
+from pureforest.records.schema import Feature
+from pureforest.records.values import Label, plain
+from pureforest.tables.recoding import ordered_number, spellings_of
+from pureforest.tables.scalars import Moment, canonical
 from pureforest.verification.conditions import CategorySet, Condition, Interval, only_missing
 from pureforest.verification.regions import Region
+from pureforest.verification.scales import kind_of
 
 Closed = Literal["both", "left", "right", "neither"]
 Where = Mapping[str, Any]
@@ -27,8 +30,8 @@ class Between:
     Between(low=None, high=10000, closed='left', missing=False)
     """
 
-    low: Any = field(default=None, converter=plain)
-    high: Any = field(default=None, converter=plain)
+    low: Any = None
+    high: Any = None
     closed: Closed = "both"
     missing: bool = False
 
@@ -102,24 +105,22 @@ def _among(feature: Feature, values: Collection[object]) -> CategorySet:
     return CategorySet(feature, positions, missing=any(each is None for each in values))
 
 
-def _position(feature: Feature, category: Any) -> int:
-    if is_collection(category) or category not in feature.positions:
+def _position(feature: Feature, category: object) -> int:
+    cell = canonical(category)
+    position = spellings_of(feature).find(cell) if isinstance(cell, Label | Moment) else None
+    if position is None:
         advice = suggestion(category, feature.categories)
         raise SettingsError(f"{feature.name!r} has no category {category!r}. {advice}")
-    return feature.positions[category]
+    return position
 
 
-def _number(feature: Feature, value: object) -> float:
+def _number(feature: Feature, bound: object) -> float:
     """A bound, read just as a cell would be."""
-    from pureforest.tables.matching import encode_row
-
-    try:
-        (number,) = encode_row(Schema([feature], f"not {feature.name}"), {feature.name: value}, [0])
-    except DataError as error:
-        raise SettingsError(f"{value!r} is no bound for {feature.name!r}. {error}") from None
-    if number != number:
+    cell = canonical(bound)
+    number = ordered_number(feature, cell) if isinstance(cell, Label | Moment) else None
+    if number is None:
         raise SettingsError(
-            f"{value!r} is no bound for {feature.name!r}. Write None for no bound, or in place "
-            "of the whole condition for missing cells."
+            f"{bound!r} is no bound for {feature.name!r}, which is a {kind_of(feature)}. "
+            "Give a value of that kind, or None for no bound."
         )
-    return number
+    return number + 0.0

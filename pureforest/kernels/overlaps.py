@@ -1,0 +1,128 @@
+"""Find the nodes of one tree that share rows with given nodes of another.
+
+A set of cells is a run of closed, ascending spans of integers. A node's spans are those of the
+feature that its parent asks about, already narrowed by every question above. So a child shares
+rows with a region exactly when its parent does and those spans meet the region's, and the walk
+has nothing to narrow or to undo.
+"""
+
+from typing import NamedTuple
+
+from pureforest.kernels.arrays import Floats, Ints, at
+from pureforest.kernels.runtime import Kernel, inlined, inner
+
+# The entries of `state`.
+NEXT_PROBE, FOUND = range(2)
+VISITS_PER_CALL = 5_000_000
+
+
+class Spans(NamedTuple):
+    """Runs of spans: node i's are those from `start[i]` to `start[i + 1]`, on `feature[i]`."""
+
+    feature: Ints
+    start: Ints
+    low: Ints
+    high: Ints
+
+
+class Probes(NamedTuple):
+    """Nodes of the first tree, each with the range of answers that it has no quarrel with."""
+
+    nodes: Ints
+    least: Floats
+    most: Floats
+    parent: Ints
+    spans: Spans
+
+
+class Target(NamedTuple):
+    """The second tree: the range of answers under each node, and its children's spans."""
+
+    least: Floats
+    most: Floats
+    spans: Spans
+    child: Ints
+
+
+class Scratch(NamedTuple):
+    """`binding` is by feature, the others by the target's nodes. All start as zeros."""
+
+    binding: Ints
+    waiting: Ints
+    visitor: Ints
+
+
+@Kernel
+def find_quarrels(
+    probes: Probes, target: Target, scratch: Scratch, state: Ints, found: Ints
+) -> None:
+    """Fill rows of `found` with a probe and a node that shares rows with it but answers otherwise.
+
+    It stops after a bounded amount of work, or when one more probe might overflow `found`.
+    """
+    state[FOUND] = 0
+    visits = 0
+    room = len(found) - len(target.least)
+    while state[NEXT_PROBE] < len(probes.nodes) and state[FOUND] <= room:
+        visits += _probe(probes, target, scratch, state, found)
+        state[NEXT_PROBE] += 1
+        if visits > VISITS_PER_CALL:
+            break
+
+
+@inner
+def _probe(probes: Probes, target: Target, scratch: Scratch, state: Ints, found: Ints) -> int:
+    index = state[NEXT_PROBE]
+    probe, least, most = probes.nodes[index], probes.least[index], probes.most[index]
+    mine, theirs = probes.spans, target.spans
+    binding, waiting, visitor = scratch
+    # The lowest node on the path that speaks of a feature says all there is about it.
+    node = probe
+    while node:
+        if not binding[mine.feature[node]]:
+            binding[mine.feature[node]] = node
+        node = probes.parent[node]
+    waiting[0], size, visits = 0, 1, 0
+    while size:
+        size -= 1
+        visits += 1
+        node = at(waiting[at(size)])
+        if least <= target.least[node] and target.most[node] <= most:
+            continue
+        if target.least[node] == target.most[node]:
+            found[state[FOUND], 0], found[state[FOUND], 1] = probe, node
+            state[FOUND] += 1
+            continue
+        # With nothing binding, this is the root, whose one span holds everything.
+        bound = binding[at(theirs.feature[node])]
+        i, i_stop = mine.start[at(bound)], mine.start[at(bound + 1)]
+        j, j_stop = theirs.start[node], theirs.start[node + at(1)]
+        while i < i_stop and j < j_stop:
+            if mine.high[at(i)] < theirs.low[at(j)]:
+                i = _first_reaching(mine.high, i + 1, i_stop, theirs.low[at(j)])
+            elif theirs.high[at(j)] < mine.low[at(i)]:
+                j = _first_reaching(theirs.high, j + 1, j_stop, mine.low[at(i)])
+            else:
+                child = target.child[at(j)]
+                if visitor[at(child)] != index + 1:
+                    visitor[at(child)] = index + 1
+                    waiting[at(size)] = child
+                    size += 1
+                j += 1
+    node = probe
+    while node:
+        binding[mine.feature[node]] = 0
+        node = probes.parent[node]
+        visits += 1
+    return visits
+
+
+@inlined
+def _first_reaching(high: Ints, start: int, stop: int, value: int) -> int:
+    while start < stop:
+        middle = (start + stop) >> 1
+        if high[at(middle)] < value:
+            start = middle + 1
+        else:
+            stop = middle
+    return start

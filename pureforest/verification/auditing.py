@@ -1,0 +1,172 @@
+"""Check what a model's numbers mean, where loading checks only that they are safe to use."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from attrs import evolve, frozen
+
+from pureforest.kernels.arrays import Flags, Floats
+from pureforest.pipeline import verb
+from pureforest.prediction.routing import leaves_of
+from pureforest.records.columns import rank_columns
+from pureforest.records.dataset import Dataset
+from pureforest.records.measures import impurities_and_gains
+from pureforest.records.models import Forest, Model, Tree, trees_of
+from pureforest.records.settings import Criterion
+from pureforest.records.table import MEAN, VARIANCE, NodeTable, node_weights
+from pureforest.records.values import Label, spelled
+from pureforest.records.weighting import training_weights
+from pureforest.tables.matching import Labelled, labelled_rows
+from pureforest.verification.pooling import pooled, pooled_moments, summed_up
+from pureforest.verification.reach import reach_of
+
+Kind = Literal["settings", "impurity", "gain", "sum", "unreachable", "data"]
+
+# Figures may differ by this part of their size; and a mean, however small the spread around it,
+# by a few hundred steps in its last digit.
+_TOLERANCE = 1e-9
+_MEAN_TOLERANCE = 5e-14
+
+
+@frozen
+class Violation:
+    """A broken invariant at `tree.nodes[node]`. In a forest, `tree` is the member's position.
+
+    `kind` is "impurity", "gain", "sum", "unreachable", "data" or "settings".
+    """
+
+    node: int
+    kind: Kind
+    reason: str
+    tree: int | None = None
+
+    def __str__(self) -> str:
+        place = "Node" if self.tree is None else f"Tree {self.tree}, node"
+        return f"{place} {self.node}: {self.reason}."
+
+
+class _Check(NamedTuple):
+    kind: Kind
+    faulty: Flags
+    reason: Callable[[int], str]
+
+
+@verb
+def audit(model: Model, /, data: Any = None) -> tuple[Violation, ...]:
+    """Every broken invariant of a tree or forest, by node; nothing if it is sound.
+
+    Impurities and gains must be within their bounds and follow from the summaries, children must
+    add up to their parent, and some row must reach every node. Given the training `data`, its rows
+    must reproduce every summary.
+
+    >>> import pureforest as pf
+    >>> tree = pf.build(pf.dataset({"x": [1, 3], "y": ["a", "b"]}))
+    >>> pf.audit(tree)
+    ()
+    >>> print(pf.audit(tree, {"x": [1, 1, 3], "y": ["a", "a", "b"]})[0])
+    Node 0: the weight of 'a' is 1, but the rows give 2.
+    """
+    trees = trees_of(model, "audit")
+    rows = None if data is None else labelled_rows(model.schema, data, model.asked)
+    violations = []
+    for position, tree in enumerate(trees):
+        member = position if isinstance(model, Forest) else None
+        # Absurd figures may overflow on the way to being reported.
+        with np.errstate(all="ignore"):
+            found = [
+                Violation(node, check.kind, check.reason(node), member)
+                for check in _checks(tree, rows)
+                for node in np.flatnonzero(check.faulty).tolist()
+            ]
+        violations += sorted(found, key=lambda violation: violation.node)
+    return tuple(violations)
+
+
+def _checks(tree: Tree, rows: Labelled | None) -> Iterator[_Check]:
+    reach = reach_of(tree)
+    table, classes = reach.table, tree.schema.classes
+    criteria: list[Criterion] = ["gini", "entropy"] if classes else ["squared_error"]
+    if tree.settings is not None:
+        stated = tree.settings.criterion
+        if stated in criteria or (classes and stated == "gain_ratio"):
+            criteria = [stated]
+        else:
+            misfit = f"the criterion {stated!r} is not one for {tree.schema.task}"
+            yield _Check("settings", table.parent < 0, lambda node: misfit)
+    # With no word on how the tree was made, the measure that explains most of it is assumed.
+    attempts = (list(_measures(table, criterion)) for criterion in criteria)
+    yield from min(attempts, key=lambda checks: sum(each.faulty.sum() for each in checks))
+
+    branches, sums = np.flatnonzero(table.arity), table.summary.copy()
+    if len(branches):
+        sums[branches] = pooled(table.summary[1:], table.first_child[branches] - 1, bool(classes))
+    yield _agreement("sum", "its children add up to", table.summary, sums, classes)
+    yield _Check("unreachable", ~reach.reachable, lambda node: "it is unreachable for every row")
+    if rows is not None:
+        stored = np.pad(table.summary, ((0, 0), (0, len(rows.classes) - len(classes))))
+        found = _reproduced(tree, table, rows)
+        yield _agreement("data", "the rows give", stored, found, rows.classes)
+
+
+def _measures(table: NodeTable, criterion: Criterion) -> Iterator[_Check]:
+    impurity, gain = impurities_and_gains(table.summary, table.arity, criterion)
+    k = table.summary.shape[1]
+    if criterion == "squared_error":
+        most, slack = np.inf, _slack(table.summary, classified=False)[:, VARIANCE]
+    else:
+        most, slack = 1 - 1 / k if criterion == "gini" else np.log2(k), np.array(_TOLERANCE)
+
+    def measure(kind: Kind, stored: Floats, implied: Floats, source: str) -> _Check:
+        def reason(node: int) -> str:
+            stated = f"the {kind} is {spelled(stored[node])}"
+            if stored[node] < 0:
+                return f"{stated}, which is negative"
+            if stored[node] > most:
+                return f"{stated}, above the bound of {spelled(most)}"
+            return f"{stated}, but {source} {spelled(implied[node])}"
+
+        return _Check(kind, (stored < 0) | ~(np.abs(stored - implied) <= slack), reason)
+
+    yield measure("impurity", table.impurity, impurity, "its summary gives")
+    yield measure("gain", table.gain, gain, "the summaries give")
+
+
+def _agreement(
+    kind: Kind, source: str, stored: Floats, found: Floats, classes: tuple[Label, ...]
+) -> _Check:
+    close = np.abs(stored - found) <= _slack(stored, bool(classes))
+    if not classes:  # No weight has no mean and no variance.
+        close[found[:, 0] == 0, MEAN:] = True
+    names = [f"weight of {each!r}" for each in classes] or ["weight", "mean", "variance"]
+
+    def reason(node: int) -> str:
+        column = close[node].argmin()
+        stated, expected = spelled(stored[node, column]), spelled(found[node, column])
+        return f"the {names[column]} is {stated}, but {source} {expected}"
+
+    return _Check(kind, np.any(~close, axis=1), reason)
+
+
+def _slack(summary: Floats, classified: bool) -> Floats:
+    """How far rounding may have moved each entry of each summary."""
+    in_weight = _TOLERANCE * node_weights(summary, classified)
+    if classified:
+        return in_weight[:, None]
+    variance = np.abs(summary[:, VARIANCE])
+    in_mean = _TOLERANCE * np.sqrt(variance) + _MEAN_TOLERANCE * np.abs(summary[:, MEAN])
+    return np.column_stack([in_weight, in_mean, in_mean * (2 * np.sqrt(variance) + in_mean)])
+
+
+def _reproduced(tree: Tree, table: NodeTable, rows: Labelled) -> Floats:
+    """The summaries that these rows give, weighted as they were when the tree was grown."""
+    size, k = len(rows.target), len(rows.classes)
+    schema = evolve(tree.schema, classes=rows.classes)
+    labels_only = Dataset(schema, rank_columns([], size), rows.target, rows.weights)
+    weights = training_weights(labels_only, tree.settings)
+    leaves = leaves_of(tree, rows.cells).astype(np.int64)
+    if k:
+        counts = np.bincount(leaves * k + rows.target, weights, len(table) * k)
+        return summed_up(table, counts.reshape(-1, k).astype(np.float64), classified=True)
+    parts = np.array([weights, rows.target, np.zeros(size)]).T
+    return summed_up(table, pooled_moments(parts, leaves, len(table)), classified=False)

@@ -1,0 +1,176 @@
+"""What one can claim of a tree, and the verdict on a claim.
+
+A claim's `where` maps features to conditions: a `Between`, a category, a set of categories, or
+`None` for a missing cell. A feature that it does not name may hold anything at all.
+"""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from math import inf
+from numbers import Real
+from typing import Any
+
+from attrs import field, frozen
+
+from pureforest.errors import SettingsError
+from pureforest.records.models import Tree, require_tree
+from pureforest.records.values import Label, plain, spelled
+from pureforest.verification.regions import Region
+from pureforest.verification.where import Where
+
+
+def _own_copy(where: Where | None) -> Where | None:
+    return deepcopy(dict(where)) if isinstance(where, Mapping) else where
+
+
+@frozen
+class Always:
+    """Every row in `where` is classified as `label`."""
+
+    label: Label = field(converter=plain)
+    where: Where | None = field(default=None, converter=_own_copy, hash=False)
+
+    def __str__(self) -> str:
+        return f"the class is always {self.label!r}"
+
+
+@frozen
+class Never:
+    """No row in `where` is classified as `label`."""
+
+    label: Label = field(converter=plain)
+    where: Where | None = field(default=None, converter=_own_copy, hash=False)
+
+    def __str__(self) -> str:
+        return f"the class is never {self.label!r}"
+
+
+@frozen
+class Within:
+    """A regression tree predicts from `low` to `high`, both included, for every row in `where`.
+
+    `None` is no bound.
+    """
+
+    low: float | None = field(converter=plain)
+    high: float | None = field(converter=plain)
+    where: Where | None = field(default=None, converter=_own_copy, hash=False)
+
+    def __attrs_post_init__(self) -> None:
+        given = (each for each in (self.low, self.high) if each is not None)
+        numbers = all(isinstance(each, Real) and not isinstance(each, bool) for each in given)
+        if not (numbers and self.ends[0] <= self.ends[1]):
+            raise SettingsError(
+                "Within needs two numbers, the lower one first, or None for no bound; "
+                f"got {self.low!r} and {self.high!r}."
+            )
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return -inf if self.low is None else self.low, inf if self.high is None else self.high
+
+    def __str__(self) -> str:
+        return "the prediction is from {} to {}".format(*map(spelled, self.ends))
+
+
+@frozen
+class Monotone:
+    """Raising `feature`, with all else the same, never lowers the answer (-1: never raises it).
+
+    The answer is a regression tree's prediction, or the share of the class `label`, which with two
+    classes is by default the second. Missing and unseen values of `feature` have no place in its
+    order, so they are left out.
+    """
+
+    feature: str
+    direction: int = field(default=1, converter=plain)
+    label: Label | None = field(default=None, converter=plain)
+    where: Where | None = field(default=None, converter=_own_copy, hash=False, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if isinstance(self.direction, bool) or self.direction not in (1, -1):
+            raise SettingsError(f"direction must be 1 or -1; got {self.direction!r}.")
+
+    def __str__(self) -> str:
+        answer = "the prediction" if self.label is None else f"the share of {self.label!r}"
+        return (
+            f"{answer} never {'falls' if self.direction > 0 else 'rises'} as {self.feature} rises"
+        )
+
+
+@frozen
+class Ignores:
+    """Changing `feature` alone, to anything or to missing, never changes the prediction.
+
+    With `shares=True` it may not change the class shares either.
+    """
+
+    feature: str
+    where: Where | None = field(default=None, converter=_own_copy, hash=False, kw_only=True)
+    shares: bool = field(default=False, kw_only=True)
+
+    def __str__(self) -> str:
+        answer = "class shares do" if self.shares else "prediction does"
+        return f"the {answer} not depend on {self.feature}"
+
+
+@frozen
+class Equivalent:
+    """The tree `other` makes the same prediction for every row in `where` that both can read."""
+
+    other: Tree
+    where: Where | None = field(default=None, converter=_own_copy, hash=False, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        require_tree(self.other, "Equivalent")
+
+    def __str__(self) -> str:
+        return "both trees predict the same"
+
+
+Claim = Always | Never | Within | Monotone | Ignores | Equivalent
+
+
+@frozen(repr=False)
+class Verdict:
+    """Whether a claim holds over the `region` that it covers. It is truthy if it does.
+
+    If not, `counterexample` has one row that refutes it, or two for `Monotone` and `Ignores`, and
+    `reason` says what the tree makes of them.
+    """
+
+    claim: Claim
+    region: Region
+    counterexample: tuple[dict[str, Any], ...] = field(default=(), hash=False)
+    reason: str = ""
+
+    @property
+    def holds(self) -> bool:
+        return not self.counterexample
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+    def __str__(self) -> str:
+        lines = [self._outcome(), *self._scope()]
+        if self.counterexample:
+            lines += [
+                f"Counterexample: {self.reason}.",
+                *(f"  {row}" for row in self.counterexample),
+            ]
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        # One line, with the evidence at its ends: pytest escapes line breaks and cuts the middle.
+        evidence = [f"But {self.reason}."] if self.counterexample else []
+        return f"<Verdict {' '.join([self._outcome(), *self._scope(), *evidence])}>"
+
+    def _outcome(self) -> str:
+        return f"{'Proved' if self.holds else 'Refuted'}: {self.claim}."
+
+    def _scope(self) -> list[str]:
+        if not self.region.conditions:
+            return ["Covers every row."]
+        left_out = [each.feature.name for each in self.region.conditions if not each.missing]
+        caveat = [f"Leaves out rows where {' or '.join(left_out)} is missing."] if left_out else []
+        return [f"Covers rows where {self.region}.", *caveat]

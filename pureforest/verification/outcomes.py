@@ -1,0 +1,28 @@
+"""What nodes predict, as floats that can be compared in bulk: means, or positions of classes."""
+
+import numpy as np
+
+from pureforest.errors import SettingsError, suggestion
+from pureforest.kernels.arrays import Floats
+from pureforest.records.schema import Schema
+from pureforest.records.table import MEAN, NodeTable
+from pureforest.records.values import Label, plain
+
+
+def predictions(table: NodeTable, schema: Schema) -> Floats:
+    if not schema.classes:
+        return table.summary[:, MEAN]
+    return np.asarray(table.summary.argmax(axis=1), np.float64)
+
+
+def outcome(schema: Schema, prediction: float) -> Label:
+    """What `predict_one` gives for one of `predictions`."""
+    return schema.classes[int(prediction)] if schema.classes else float(prediction)
+
+
+def class_position(schema: Schema, label: object) -> int:
+    """The position of a class that a user named."""
+    label = plain(label)
+    if not (isinstance(label, Label) and label in schema.classes):
+        raise SettingsError(f"There is no class {label!r}. {suggestion(label, schema.classes)}")
+    return schema.classes.index(label)

@@ -1,0 +1,155 @@
+"""Walk two trees together, to find the pairs of nodes that share rows but answer differently."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from attrs import frozen
+
+from pureforest.kernels.arrays import Flags, Floats, Ints, offsets
+from pureforest.kernels.overlaps import (
+    FOUND,
+    NEXT_PROBE,
+    Probes,
+    Scratch,
+    Spans,
+    Target,
+    find_quarrels,
+)
+from pureforest.verification.conditions import CategorySet
+from pureforest.verification.reach import Reach, along
+
+# On the kernel's integer scale, a missing cell is the one point above every value.
+_MISSING = np.iinfo(np.int64).max
+_LOWEST, _HIGHEST = -_MISSING, _MISSING - 1
+_PAIRS_PER_CALL = 65_536
+_STEPS_PER_VISIT = 8
+
+
+@frozen(eq=False)
+class Answers:
+    """A tree's reach, with the least and the greatest answer under each node."""
+
+    reach: Reach
+    least: Floats
+    most: Floats
+
+    @classmethod
+    def of(cls, reach: Reach, values: Floats) -> "Answers":
+        return cls(reach, *reach.extremes(values))
+
+    @cached_property
+    def settled(self) -> Flags:
+        """The highest nodes under which all rows get one answer. Every row reaches just one."""
+        uniform = self.least == self.most
+        settled: Flags = uniform & ~np.append(uniform, False)[self.reach.table.parent]
+        return settled
+
+    @property
+    def settled_above(self) -> Ints:
+        """For each reachable leaf, the settled node on the way to it."""
+        nodes = np.arange(len(self.settled))
+        link = np.where(self.settled, nodes, np.maximum(self.reach.table.parent, 0))
+        return along(link, np.minimum, nodes)
+
+
+class _Cells(NamedTuple):
+    """The spans of every node's condition, in order of node and then of span."""
+
+    node: Ints
+    low: Ints
+    high: Ints
+
+
+def quarrels(
+    first: Answers,
+    second: Answers,
+    positions: Mapping[str, int],
+    changing: str | None = None,
+    rising: bool = False,
+) -> Iterator[Ints]:
+    """Batches of pairs of settled nodes, one of each tree, that a row reaches but that disagree.
+
+    `positions` numbers the features of both. On its way to the second node the row may take any
+    value of the feature `changing`. With `rising` it may only take a higher one, and only a lower
+    answer disagrees.
+    """
+    features = [_shared_features(each.reach, positions) for each in (first, second)]
+    mine, theirs = first.reach.table, second.reach.table
+    cells = _cells(first.reach)
+    asked = features[0][mine.parent]
+    if changing is not None:
+        cells = _widened(cells, asked == positions[changing], rising)
+    nodes = first.reach.heaviest_first(first.settled)
+    least = first.least[nodes]
+    most = np.full(len(nodes), np.inf) if rising else least
+    probes = Probes(nodes, least, most, mine.parent, _runs(asked, *cells))
+
+    child, low, high = (column[1:] for column in _cells(second.reach))
+    order = np.lexsort((low, theirs.parent[child]))
+    spans = _runs(features[1], theirs.parent[child], low[order], high[order])
+    target = Target(second.least, second.most, spans, child[order])
+
+    sizes = len(positions), len(theirs), len(theirs)
+    scratch = Scratch(*(np.zeros(size, np.int64) for size in sizes))
+    state, found = np.zeros(2, np.int64), np.empty((len(theirs) + _PAIRS_PER_CALL, 2), np.int64)
+    # A probe visits about the square root of the other tree's nodes, or a few times that.
+    run = find_quarrels.sized(_STEPS_PER_VISIT * len(nodes) * len(theirs) ** 0.5)
+    while state[NEXT_PROBE] < len(nodes):
+        run(probes, target, scratch, state, found)
+        if state[FOUND]:
+            yield found[: state[FOUND]].copy()
+
+
+def _shared_features(reach: Reach, positions: Mapping[str, int]) -> Ints:
+    """The feature that each node asks about, numbered as in `positions`."""
+    numbers = np.array([*(positions[name] for name in reach.schema.names), -1], np.int64)
+    return numbers[reach.table.feature]
+
+
+def _runs(feature: Ints, owner: Ints, low: Ints, high: Ints) -> Spans:
+    return Spans(feature, offsets(np.bincount(owner, minlength=len(feature))), low, high)
+
+
+def _cells(reach: Reach) -> _Cells:
+    plain = reach.reachable.copy()
+    plain[[0, *reach.sets]] = False
+    valued = np.flatnonzero(plain & (reach.least <= reach.most))
+    gaps = np.flatnonzero(plain & reach.missing)
+    listed = [(node, *span) for node, each in reach.sets.items() for span in _set_spans(each)]
+    rows = np.concatenate(
+        [
+            np.array([(0, _LOWEST, _MISSING), *listed], np.int64),
+            np.column_stack([valued, _keys(reach.least[valued]), _keys(reach.most[valued])]),
+            np.column_stack([gaps, np.full((len(gaps), 2), _MISSING)]),
+        ]
+    )
+    return _Cells(*rows[np.argsort(rows[:, 0], kind="stable")].T.copy())
+
+
+def _keys(numbers: Floats) -> Ints:
+    """Integers in the same order as the floats."""
+    magnitude = np.abs(numbers).view(np.int64)
+    return np.where(numbers < 0, -magnitude, magnitude)
+
+
+def _set_spans(cells: CategorySet) -> Iterator[tuple[int, int]]:
+    """Categories by their positions; the unseen ones lie all around those."""
+    listed = sorted(cells.listed)
+    if cells.others:
+        gaps = pairwise([_LOWEST - 1, *listed, _HIGHEST + 1])
+        yield from ((below + 1, above - 1) for below, above in gaps if above - below > 1)
+    else:
+        yield from zip(listed, listed, strict=True)
+    if cells.missing:
+        yield _MISSING, _MISSING
+
+
+def _widened(cells: _Cells, changing: Flags, rising: bool) -> _Cells:
+    """The flagged nodes with one span each: everything, or all from their least value up."""
+    changed = changing[cells.node]
+    kept = ~changed | (np.diff(cells.node, prepend=-1) > 0)
+    low = cells.low if rising else np.where(changed, _LOWEST, cells.low)
+    return _Cells(cells.node[kept], low[kept], np.where(changed, _MISSING, cells.high)[kept])

@@ -1,0 +1,232 @@
+"""Decide a claim exactly, over every possible row.
+
+A claim about answers is a search among the leaves that its region reaches. A claim that compares
+two rows, or two trees, is a search among the pairs of nodes that share rows.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from attrs import evolve
+
+from pureforest.errors import SettingsError
+from pureforest.kernels.arrays import Flags, Ints
+from pureforest.pipeline import verb
+from pureforest.records.models import Tree, require_tree
+from pureforest.records.schema import Feature, Task
+from pureforest.records.table import class_shares
+from pureforest.records.values import spelled
+from pureforest.verification.claims import (
+    Always,
+    Claim,
+    Equivalent,
+    Ignores,
+    Monotone,
+    Never,
+    Verdict,
+    Within,
+)
+from pureforest.verification.comparison import compare
+from pureforest.verification.conditions import CategorySet, Condition, Interval
+from pureforest.verification.outcomes import class_position, outcome, predictions
+from pureforest.verification.overlaps import Answers, quarrels
+from pureforest.verification.reach import Reach, reach_of
+from pureforest.verification.regions import Region
+from pureforest.verification.spaces import space_of
+from pureforest.verification.where import region_where
+
+T = TypeVar("T")
+Row = dict[str, Any]
+
+# So many counterexamples are looked through for one that needs no missing or unseen cell.
+_CANDIDATES = 16
+
+
+@verb
+def prove(model: Tree, /, claim: Claim) -> Verdict:
+    """Whether a claim holds for every possible row, missing cells and unseen categories included.
+
+    The claim is an `Always`, `Never`, `Within`, `Monotone`, `Ignores` or `Equivalent`. A feature,
+    label or category that the tree does not know, or an empty `where`, is a `SettingsError`.
+
+    >>> import pureforest as pf
+    >>> tree = pf.build(pf.dataset({"pay": [10, 30], "loan": ["no", "yes"]}))
+    >>> pf.prove(tree, pf.Never("yes", where={"pay": pf.Between(None, 15)})).holds
+    True
+    >>> pf.prove(tree, pf.Never("yes", where={"pay": pf.Between(None, 25)})).counterexample
+    ({'pay': 21.0},)
+    """
+    tree = require_tree(model, "prove")
+    if not isinstance(claim, Claim):
+        raise TypeError(
+            "prove takes a claim, such as Never(label, where=...) or Monotone(feature); "
+            f"got {claim!r}."
+        )
+    if isinstance(claim, Equivalent):
+        return _equivalent(tree, claim)
+    region = region_where(tree.schema.feature, claim.where)
+    if isinstance(claim, Monotone):
+        return _monotone(tree, claim, region)
+    reach = reach_of(tree, region)
+    return _ignores(claim, reach) if isinstance(claim, Ignores) else _bounded(claim, reach)
+
+
+def _bounded(claim: Always | Never | Within, reach: Reach) -> Verdict:
+    schema, values = reach.schema, predictions(reach.table, reach.schema)
+    broken: Flags
+    if isinstance(claim, Within):
+        _require_task(claim, schema.task, "regression", "Always or Never")
+        broken = (values < claim.ends[0]) | (values > claim.ends[1])
+    else:
+        _require_task(claim, schema.task, "classification", "Within")
+        broken = (values == class_position(schema, claim.label)) == isinstance(claim, Never)
+    leaves = reach.heaviest_first(broken & reach.reachable & reach.table.is_leaf)
+    if not len(leaves):
+        return Verdict(claim, reach.within)
+    region, leaf = _plainest((reach.region(each), each) for each in leaves[:_CANDIDATES].tolist())
+    row = space_of(schema).example(region)
+    reason = f"{_described(row, region)} gets {outcome(schema, values[leaf])!r}"
+    return Verdict(claim, reach.within, (row,), reason)
+
+
+def _equivalent(tree: Tree, claim: Equivalent) -> Verdict:
+    comparison = compare(tree, claim.other, claim.where)
+    pairs = next(comparison.quarrels(), None)
+    if pairs is None:
+        return Verdict(claim, comparison.within)
+    region, pair = _plainest((comparison.region(*each), each) for each in _spread(pairs))
+    row = comparison.space.example(region)
+    mine, theirs = comparison.outcomes(*pair)
+    reason = f"{_described(row, region)} gets {mine!r} from this tree and {theirs!r} from the other"
+    return Verdict(claim, comparison.within, (row,), reason)
+
+
+def _ignores(claim: Ignores, reach: Reach) -> Verdict:
+    schema, feature = reach.schema, reach.schema.feature(claim.feature)
+    values = predictions(reach.table, schema)
+    if claim.shares:
+        _require_task(claim, schema.task, "classification", "Ignores without shares=True")
+        distinct, index = np.unique(class_shares(reach.table.summary), axis=0, return_inverse=True)
+        values = index.ravel().astype(np.float64)
+    answers = Answers.of(reach, values)
+    pairs = next(quarrels(answers, answers, schema.positions, feature.name), None)
+    if pairs is None:
+        return Verdict(claim, reach.within)
+    region, rows, nodes = _two_rows(reach, feature, pairs)
+    given = answers.least[nodes]
+    shown = (
+        distinct[given.astype(int)].tolist() if claim.shares else map(outcome, [schema] * 2, given)
+    )
+    answer = "the class shares change" if claim.shares else "the prediction changes"
+    return Verdict(claim, reach.within, rows, _change(rows, region, feature, answer, shown))
+
+
+def _monotone(tree: Tree, claim: Monotone, region: Region) -> Verdict:
+    schema, feature = tree.schema, tree.schema.feature(claim.feature)
+    reach = reach_of(tree, region & Region([_ordered_values(feature)]))
+    if reach.within.is_empty:
+        raise SettingsError(f"where leaves {feature.name!r} no values to be monotone in.")
+    values = decisions = predictions(reach.table, schema)
+    if claim.label is not None:
+        _require_task(claim, schema.task, "classification", "Monotone without a label")
+    elif schema.classes:
+        if len(schema.classes) > 2:
+            raise SettingsError("With more than two classes, Monotone needs label=: whose share?")
+        claim = evolve(claim, label=schema.classes[-1])
+    if schema.classes:
+        position = class_position(schema, claim.label)
+        values = class_shares(reach.table.summary)[:, position]
+        decisions = (decisions == position).astype(np.float64)
+    answers = Answers.of(reach, claim.direction * values)
+    batches = quarrels(answers, answers, schema.positions, feature.name, rising=True)
+    pairs = _most_telling(batches, Answers.of(reach, claim.direction * decisions))
+    if pairs is None:
+        return Verdict(claim, reach.within)
+    region, rows, nodes = _two_rows(reach, feature, pairs, rising=True)
+    shown = (claim.direction * answers.least[nodes]).tolist()
+    answer = "the share goes" if schema.classes else "the prediction goes"
+    return Verdict(claim, reach.within, rows, _change(rows, region, feature, answer, shown))
+
+
+def _ordered_values(feature: Feature) -> Condition:
+    if not feature.is_categorical:
+        return Interval(feature)
+    if feature.kind == "category" and set(map(type, feature.categories)) != {bool}:
+        raise SettingsError(
+            f"The categories of {feature.name!r} have no order to be monotone in. Make the column "
+            "an ordered categorical, or claim Always or Never for each category."
+        )
+    return CategorySet(feature, frozenset(range(len(feature.categories))))
+
+
+def _most_telling(batches: Iterable[Ints], decisions: Answers) -> Ints | None:
+    """Pairs in which the predicted class itself goes the wrong way, if there are any such."""
+    first = None
+    for pairs in batches:
+        flipped = decisions.least[pairs[:, 0]] > decisions.most[pairs[:, 1]]
+        if flipped.any():
+            return pairs[flipped]
+        first = pairs if first is None else first
+    return first
+
+
+def _two_rows(
+    reach: Reach, feature: Feature, pairs: Ints, rising: bool = False
+) -> tuple[Region, tuple[Row, Row], list[int]]:
+    """Two rows that differ only in `feature` and reach the nodes of one of the pairs."""
+
+    def candidate(nodes: list[int]) -> tuple[Region, tuple[list[int], Condition, Condition]]:
+        first, second = map(reach.region, nodes)
+        others = Region(each for each in second.conditions if each.feature != feature)
+        return first & others, (nodes, first.on(feature), second.on(feature))
+
+    region, (nodes, before, after) = _plainest(map(candidate, _spread(pairs)))
+    row = space_of(reach.schema).example(region)
+    changed: object
+    if isinstance(before, Interval) and isinstance(after, Interval):
+        if before.has_values and after.has_values:
+            row[feature.name] = before.example(near=after.ends[0])
+        changed = after.example(near=before.ends[0] if before.has_values else 0.0)
+    else:
+        # The example took the first level of `before`, so the last of `after` is higher.
+        changed = after.example(near=len(feature.categories) if rising else 0)
+    return region, (row, {**row, feature.name: changed}), nodes
+
+
+def _spread(pairs: Ints) -> list[list[int]]:
+    chosen: list[list[int]] = pairs[:: -(-len(pairs) // _CANDIDATES)].tolist()
+    return chosen
+
+
+def _plainest(candidates: Iterable[tuple[Region, T]]) -> tuple[Region, T]:
+    """The first of those whose region asks for the fewest missing or unseen cells."""
+    return min(candidates, key=lambda each: sum(not c.has_known_values for c in each[0].conditions))
+
+
+def _require_task(claim: Claim, task: Task, needed: Task, instead: str) -> None:
+    if task != needed:
+        name = type(claim).__name__
+        raise SettingsError(f"This {name} is a claim about {needed}; for {task}, use {instead}.")
+
+
+def _described(row: Row, region: Region, skipping: str | None = None) -> str:
+    """Just the cells of a row that decide its way."""
+    names = (each.feature.name for each in region.conditions)
+    cells = [f"{name} = {_cell(row[name])}" for name in names if name != skipping]
+    return f"a row with {', '.join(cells)}" if cells else "any row"
+
+
+def _change(
+    rows: Sequence[Row], region: Region, feature: Feature, answer: str, shown: Iterable[object]
+) -> str:
+    before, after = (_cell(row[feature.name]) for row in rows)
+    first, second = shown
+    return (
+        f"for {_described(rows[0], region, feature.name)}, {answer} from {first!r} to {second!r} "
+        f"as {feature.name} goes from {before} to {after}"
+    )
+
+
+def _cell(value: object) -> str:
+    return "missing" if value is None else spelled(value)

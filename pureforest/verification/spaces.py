@@ -1,0 +1,170 @@
+"""The features over which regions are stated: one tree's, or those that two trees share.
+
+Where two trees ask about a feature but know it differently, the cells that both can read fall into
+finitely many sorts that neither can tell apart. One cell of each sort becomes a category of the
+shared feature, and each tree's conditions are restated as sets of those.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, islice, pairwise
+from math import inf
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+from toolz import groupby, unique
+
+from pureforest.errors import SettingsError, suggestion
+from pureforest.records.cells import UNSEEN
+from pureforest.records.models import Tree
+from pureforest.records.schema import Feature, Schema
+from pureforest.records.values import label_order
+from pureforest.tables.recoding import category_number, ordered_number, spellings_of
+from pureforest.tables.scalars import as_label, canonical, read_number
+from pureforest.verification.conditions import CategorySet, Condition, Interval
+from pureforest.verification.reach import Restating
+from pureforest.verification.regions import Region
+from pureforest.verification.scales import following, kind_of, roundings, value_of
+
+_Restate = Callable[[Condition], CategorySet]
+
+
+@frozen(eq=False)
+class Space:
+    """Features by name, and the middle of their training ranges where those are known.
+
+    A feature that is ordered in one tree and categorical in the other has the categories 0, 1, ...
+    and `stand_ins` gives the cell that each of them stands for.
+    """
+
+    features: Mapping[str, Feature]
+    middles: Mapping[str, float]
+    stand_ins: Mapping[str, Sequence[Any]]
+
+    def feature(self, name: str) -> Feature:
+        """A feature that a user named in `where`."""
+        if name not in self.features:
+            raise SettingsError(f"There is no feature {name!r}. {suggestion(name, self.features)}")
+        if name in self.stand_ins:
+            raise SettingsError(
+                f"where cannot name {name!r}, which holds categories in only one of the trees."
+            )
+        return self.features[name]
+
+    def example(self, region: Region) -> dict[str, Any]:
+        """A row in the region, as ordinary as it allows, with every feature."""
+        row: dict[str, Any] = {}
+        for name, feature in self.features.items():
+            row[name] = region.on(feature).example(near=self.middles.get(name, 0.0))
+            if name in self.stand_ins and row[name] is not None:
+                row[name] = self.stand_ins[name][row[name]]
+        return row
+
+
+def space_of(schema: Schema) -> Space:
+    ranges = zip(schema.names, schema.ranges, strict=False)
+    middles = {name: ends[0] / 2 + ends[1] / 2 for name, ends in ranges if ends}
+    return Space(dict(zip(schema.names, schema.features, strict=True)), middles, {})
+
+
+def shared_space(a: Tree, b: Tree) -> tuple[Space, tuple[Restating, Restating]]:
+    """The features of either tree, and how to restate the conditions of each in their terms."""
+    spaces = space_of(a.schema), space_of(b.schema)
+    asked_by_a, asked_by_b = ({tree.schema.names[each] for each in tree.asked} for tree in (a, b))
+    features, middles, stand_ins = dict(spaces[0].features), dict(spaces[0].middles), {}
+    restatings: tuple[dict[str, _Restate], dict[str, _Restate]] = {}, {}
+    for name, theirs in spaces[1].features.items():
+        mine = features.get(name)
+        if mine is None or (mine.is_categorical and theirs.is_categorical and mine != theirs):
+            features[name] = theirs if mine is None else _all_categories(mine, theirs)
+        elif _family(mine) == _family(theirs) or name not in asked_by_b:
+            continue
+        elif name not in asked_by_a:  # A tree does not read a feature that it never asks about.
+            features[name] = theirs
+        elif mine.is_categorical or theirs.is_categorical:
+            ordered, named = (b, mine) if mine.is_categorical else (a, theirs)
+            stand_ins[name] = _sorts_of_cell(ordered, named)
+            features[name] = Feature(name, "category", range(len(stand_ins[name])))
+        else:
+            raise SettingsError(
+                f"{name!r} is a {kind_of(mine)} in one tree and a {kind_of(theirs)} in the "
+                "other, so no value suits both. Give the column one type, and grow one anew."
+            )
+        middles[name] = spaces[1].middles.get(name, 0.0) if features[name] is theirs else 0.0
+        if mine is not None and features[name] is not theirs:
+            cells = stand_ins.get(name, features[name].categories)
+            for restating, own in zip(restatings, (mine, theirs), strict=True):
+                restating[name] = _restater(own, features[name], cells, name not in stand_ins)
+    return Space(features, middles, stand_ins), restatings
+
+
+def _family(feature: Feature) -> tuple[str, bool]:
+    """Features of one family read the same cells."""
+    return "timestamp" if feature.kind == "date" else feature.kind, feature.zone is None
+
+
+def _reader(feature: Feature) -> Callable[[Any], Any]:
+    """A cell's number under a feature, just as in predicting; `None` if it cannot be read."""
+    if feature.is_categorical:
+        known = spellings_of(feature)
+        return lambda cell: category_number(known, canonical(cell))
+    return lambda cell: ordered_number(feature, canonical(cell))
+
+
+def _all_categories(mine: Feature, theirs: Feature) -> Feature:
+    """One category for each way in which the two features can know a cell."""
+    labels, first, second = mine.categories + theirs.categories, _reader(mine), _reader(theirs)
+    # "2" and "2.0" do not match each other, but the number 2 matches both.
+    numbers = (read_number(each) for each in labels if isinstance(each, str))
+    finite = (as_label(each) for each in numbers if each is not None and abs(each) < inf)
+    cells = chain(labels, (each for each in finite if UNSEEN not in (first(each), second(each))))
+    distinct = unique(cells, key=lambda cell: (first(cell), second(cell)))
+    return Feature(mine.name, "category", sorted(distinct, key=label_order))
+
+
+def _sorts_of_cell(tree: Tree, named: Feature) -> list[Any]:
+    """Ascending cells: the categories that a tree can read, and others around its thresholds."""
+    ordered, table = tree.schema.feature(named.name), tree.table
+    number, position = _reader(ordered), _reader(named)
+    asking = (table.feature == tree.schema.positions[named.name]) & np.isfinite(table.threshold)
+    edges = [-inf, *np.unique(table.threshold[asking]).tolist(), inf]
+    readable = [each for each in named.categories if number(each) is not None]
+    cells = [value_of(ordered, number(each)) for each in readable] + readable
+    for low, high in pairwise(edges):
+        values = _values_in(Interval(ordered, low, high, low_closed=low == -inf))
+        cells += islice((each for each in values if position(each) == UNSEEN), 1)
+    return sorted(unique(cells, key=lambda cell: (number(cell), position(cell))), key=number)
+
+
+def _values_in(interval: Interval) -> Iterator[Any]:
+    """Some round values, and then every value from the least up."""
+    feature, (least, most) = interval.feature, interval.ends
+    if least > most:
+        return
+    for number in roundings(feature, min(max(0.0, least), most)):
+        if least <= number <= most:
+            yield value_of(feature, number)
+    while least < most:
+        yield value_of(feature, least)
+        least = following(feature, least)
+    yield value_of(feature, most)
+
+
+def _restater(own: Feature, shared: Feature, cells: Sequence[Any], open_ended: bool) -> _Restate:
+    """`open_ended` says whether the shared feature has unseen categories besides `cells`."""
+    numbers = list(map(_reader(own), cells))
+    places = groupby(numbers.__getitem__, range(len(cells)))
+
+    def restate(condition: Condition) -> CategorySet:
+        if isinstance(condition, Interval):
+            least, most = condition.ends
+            inside = range(bisect_left(numbers, least), bisect_right(numbers, most))
+            return CategorySet(shared, frozenset(inside), missing=condition.missing)
+        listed = frozenset(place for each in condition.listed for place in places.get(each, ()))
+        restated = CategorySet(shared, listed, condition.others, condition.missing)
+        if open_ended:
+            return restated
+        return CategorySet(shared, frozenset(restated.positions), missing=condition.missing)
+
+    return restate

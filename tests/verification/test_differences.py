@@ -1,0 +1,186 @@
+import pickle
+from collections import Counter
+from datetime import date, datetime
+
+import numpy as np
+import pytest
+from attrs import evolve
+from hypothesis import given
+from hypothesis import strategies as st
+
+import pureforest as pf
+from pureforest import AtMost, Between, Equivalent, Groups, strategies
+from pureforest.kernels.runtime import Kernel, worth_compiling
+from pureforest.records.values import to_number
+from tests.verification.exhaustive import (
+    all_rows,
+    meets,
+    predicted,
+    quietly,
+    small_schemas,
+    summary_of,
+    wheres,
+)
+from tests.verification.handmade import COLOR, deep_tree, tree_of
+
+DOORS = pf.Feature("doors", "category", ["2", "4", "5more"])
+
+
+@st.composite
+def tree_pairs(draw):
+    """Trees whose schemas share only some features, categories and classes."""
+
+    def some(values):
+        return values and draw(st.lists(st.sampled_from(values), min_size=1, unique=True))
+
+    whole, pair = draw(small_schemas()), []
+    for _ in range(2):
+        features = [evolve(each, categories=some(each.categories)) for each in some(whole.features)]
+        own = pf.Schema(features, "y", some(whole.classes))
+        pair.append(draw(strategies.trees(schema=st.sampled_from([whole, own]), max_leaves=6)))
+    return pair
+
+
+def holds(region, row):
+    def inside(condition):
+        feature, cell = condition.feature, row[condition.feature.name]
+        if cell is None:
+            return condition.missing
+        code = feature.positions.get(cell, -1) if feature.is_categorical else to_number(cell)
+        return code in condition
+
+    return all(map(inside, region.conditions))
+
+
+def answers(trees, row):
+    return tuple(summary_of(tree, row).prediction for tree in trees)
+
+
+@given(tree_pairs())
+def test_the_regions_hold_each_disagreement_once_and_nothing_else(trees):
+    rows = all_rows(*trees)
+    differences = quietly(pf.diff, *trees, data=rows)
+    regions, counts = [each.region for each in differences], Counter()
+    for row in rows:
+        first, second = answers(trees, row)
+        found = [differences[i] for i, region in enumerate(regions) if holds(region, row)]
+        assert [(each.a, each.b) for each in found] == [(first, second)] * (first != second)
+        counts.update(found)
+    assert [each.rows for each in differences] == [counts[each] for each in differences]
+    for each in differences:
+        assert [predicted(tree, each.example) for tree in trees] == [each.a, each.b]
+
+
+@given(tree_pairs(), st.data())
+def test_equivalent_agrees_with_enumeration(trees, data):
+    where = data.draw(wheres(trees[0]))
+    verdict = pf.prove(trees[0], Equivalent(trees[1], where=where))
+    assert verdict.holds == all(
+        len(set(answers(trees, r))) == 1 for r in all_rows(*trees, where=where)
+    )
+    for row in verdict.counterexample:
+        assert meets(row, where)
+        assert predicted(trees[0], row) != predicted(trees[1], row)
+
+
+@given(strategies.trees())
+def test_a_tree_is_equivalent_to_itself_without_redundant_splits(tree):
+    assert pf.prove(tree, Equivalent(pf.prune(tree)))
+    assert pf.diff(tree, tree) == ()
+
+
+def test_the_order_of_questions_does_not_matter():
+    def both(first, second):
+        return tree_of("xz", (first, AtMost(0), "no", (second, AtMost(0), "no", "yes")))
+
+    assert pf.prove(both("x", "z"), Equivalent(both("z", "x")))
+
+
+def test_trees_may_differ_on_missing_cells_alone():
+    a, b = (tree_of(["x"], ("x", AtMost(1, missing=side), "no", "yes")) for side in (0, 1))
+    assert str(pf.diff(a, b)) == "The trees differ in 1 region:\n  x is missing: no -> yes"
+    assert pf.prove(a, Equivalent(b, where={"x": Between()}))
+
+
+def test_a_number_matches_the_text_category_that_spells_it():
+    text = tree_of([DOORS], ("doors", Groups([["4", "5more"], ["2"]]), "yes", "no"))
+    counted = pf.Feature("doors", "category", [2, 4])
+    assert pf.diff(text, tree_of([counted], ("doors", Groups([[4], [2]]), "yes", "no"))) == ()
+    other = tree_of([counted], ("doors", Groups([[4], [2]], otherwise=1), "yes", "no"))
+    assert [str(each) for each in pf.diff(text, other)] == ["doors == 5more or unseen: yes -> no"]
+
+
+def test_a_feature_may_hold_numbers_in_one_tree_and_categories_in_the_other():
+    text = tree_of([DOORS], ("doors", Groups([["2"], ["4", "5more"]]), "no", "yes"))
+    number = tree_of(["doors"], ("doors", AtMost(3), "no", "yes"))
+    (only,) = quietly(pf.diff, number, text, data={"doors": [2, 3, 4, 5, 6, None]})
+    assert str(only) == "doors > 3 and (doors == 2 or unseen or missing): yes -> no (2 rows)"
+    for trees in ((number, text), (text, number)):
+        (row,) = pf.prove(trees[0], Equivalent(trees[1])).counterexample
+        assert (predicted(number, row), predicted(text, row)) == ("yes", "no")
+    below = float(np.nextafter(4, 0))
+    point = tree_of(["doors"], ("doors", AtMost(below), "no", ("doors", AtMost(4, 1), "yes", "no")))
+    assert pf.prove(point, Equivalent(text))
+
+
+def test_dates_are_compared_with_timestamps_but_not_with_numbers():
+    def cut_at(kind, threshold):
+        return tree_of([pf.Feature("t", kind)], ("t", AtMost(threshold), "no", "yes"))
+
+    daily = cut_at("date", date(2024, 1, 1))
+    (only,) = pf.diff(daily, cut_at("timestamp", datetime(2024, 1, 1, 12)))
+    assert str(only.region) == "2024-01-01 < t <= 2024-01-01 12:00:00"
+    with pytest.raises(pf.SettingsError, match="'t' is a date in one tree and a number"):
+        pf.diff(daily, cut_at("number", 1))
+
+
+def test_many_regions_are_counted_and_printed_briefly():
+    tree = deep_tree()
+    differences = pf.diff(tree, tree_of([COLOR], "no"), data={"x": [5, 5, 7, 8]})
+    lines = str(differences).splitlines()
+    assert lines[:2] == [
+        "The trees differ in 600 regions, with 3 rows of the data:",
+        "  4.5 < x <= 5.5: yes -> no (2 rows)",
+    ]
+    assert lines[-1] == "  ... and 580 more"
+
+
+def test_the_result_is_a_tuple():
+    tree = tree_of("x", ("x", AtMost(1), "yes", ("x", AtMost(2), "no", "yes")))
+    differences = pf.diff(tree, tree_of("x", "no"))
+    first, last = plain = tuple(differences)
+    assert isinstance(differences, tuple)
+    assert plain == differences == pickle.loads(pickle.dumps(differences))
+    assert differences != ()
+    assert hash(differences) == hash(plain)
+    assert (differences[-1], differences[:1], differences.index(last)) == (last, (first,), 1)
+    assert first in differences
+    assert [*reversed(differences)] == [last, first]
+    assert differences + differences == plain + differences == 2 * differences == plain * 2
+    with pytest.raises(IndexError):
+        differences[2]
+
+
+def test_large_trees_are_walked_in_batches_without_losing_a_row():
+    random = np.random.default_rng(0)
+    cells = random.normal(size=(6000, 12))
+    a, b = (pf.build(pf.dataset(cells, target=random.random(6000) < 0.5)) for _ in range(2))
+    differences = pf.diff(a, b, data=cells)
+    assert len(differences) > 100_000
+    disagreements = np.count_nonzero(pf.classify(a, cells) != pf.classify(b, cells))
+    assert sum(each.rows for each in differences) == disagreements
+
+
+@given(tree_pairs())
+def test_the_walk_is_the_same_compiled_and_uncompiled(trees):
+    worth_compiling(np.inf)
+    compiled = pf.diff(*trees)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Kernel, "sized", lambda kernel, steps: kernel.source)
+        assert pf.diff(*trees) == compiled
+
+
+def test_forests_are_refused():
+    tree = tree_of(["x"], "no")
+    with pytest.raises(pf.SettingsError, match="diff takes a single Tree"):
+        pf.diff(tree, pf.Forest([tree]))
