@@ -127,19 +127,23 @@ class Grower:
             return np.empty(size, np.int64)
 
         width, categories = self._summary_width, int(self._most_categories) + 1
-        n_bins = max(min(MOST_CELLS // 2, 2 * self.n_rows), categories)
+        n_bins = max(min(MOST_CELLS // 2, 2 * self.n_rows + 3), categories)
         n_counters = max(1 << WIDEST_DIGIT, categories)
         tabulated = min(self._total + 1, _MOST_TABULATED) if self.rules.measure == ENTROPY else 1
         scratch = Scratch(
+            ranks=np.empty(self.n_rows, np.uint32),
             keys=ints(self.n_rows + 1),
             spare=ints(self.n_rows),
             counters=ints(n_counters),
             bins=ints(max(2 * n_bins, min(categories, self.n_rows) * width)),
             bin_tally=ints(n_bins),
             bin_rank=ints(n_bins),
+            bin_bound=np.empty(n_bins),
             total=ints(width + 1),
             left=ints(width),
             absent=ints(width),
+            price=np.empty(width),
+            worth_alone=np.empty(width),
             column_of=ints(width),
             draws=np.arange(self.n_features, dtype=np.int64),
             swaps=ints(self.n_features),

@@ -3,13 +3,14 @@
 from math import inf
 
 from pureforest.kernels.arrays import Array, Ints, at, wide
-from pureforest.kernels.ordering import add_bin
+from pureforest.kernels.ordering import add_bin, start_left
 from pureforest.kernels.runtime import inlined
 from pureforest.kernels.scoring import NOTHING, child_drop, within_bounds, x_log_x
 from pureforest.kernels.sorting import sort_keys
 from pureforest.kernels.workspace import (
     BY_GROUPS,
     HEAVIEST,
+    IS_BIN,
     ITEM_MASK,
     RANK_SHIFT,
     Focus,
@@ -18,7 +19,7 @@ from pureforest.kernels.workspace import (
 )
 
 MOST_FOR_EVERY_SUBSET = 10
-_SHARE_STEPS = 1 << 29
+_SHARE_STEPS = 1 << 30
 _MOST_ORDERS = 16
 
 
@@ -46,15 +47,15 @@ def sort_categories(scratch: Scratch, focus: Focus, n_keys: int, column: int) ->
         cells = scratch.bins[bin_ * width : (bin_ + 1) * width]
         if column < width:
             share = float(cells[column]) / float(scratch.bin_tally[at(bin_)])
-            rank = wide((share + 1) * _SHARE_STEPS)
+            rank = wide(share * _SHARE_STEPS)
         else:
             rank = 0
             for other in range(width):
                 rank = other if cells[other] > cells[at(rank)] else rank
         keys[i] = rank << RANK_SHIFT | bin_
-    sort_keys(keys, scratch.spare, scratch.counters, 0, 2 * _SHARE_STEPS)
+    sort_keys(keys, scratch.spare, scratch.counters, 0, _SHARE_STEPS)
     for i in range(n_keys):
-        keys[i] = i << RANK_SHIFT | keys[i] & ITEM_MASK
+        keys[i] = i << RANK_SHIFT | IS_BIN | keys[i] & ITEM_MASK
     return True
 
 
@@ -66,7 +67,7 @@ def note_two_groups(
 
     Child 0 is the group with fewer categories, or else the one with the first of them.
     """
-    n_left, first_member = 0, ITEM_MASK << (RANK_SHIFT - 1)
+    n_left, first_member = 0, ITEM_MASK << RANK_SHIFT
     for i in range(n_keys):
         left = i <= choice if in_order else i == choice if singly else bool(choice >> i & 1)
         rank = scratch.bin_rank[at(scratch.keys[i] & ITEM_MASK)]
@@ -94,7 +95,7 @@ def split_every_way(
     for i in range(n_keys):
         part, is_refused, is_large = _judge_child(rules, scratch, focus, i, 0)
         drop, refused, large = drop + part, refused + is_refused, large + is_large
-        members[i] = scratch.keys[i] & ~ITEM_MASK | i
+        members[i] = scratch.keys[i] >> RANK_SHIFT << RANK_SHIFT | i
     best, host = NOTHING, HEAVIEST
     if not absent and not refused and large >= 2:
         best = drop
@@ -107,10 +108,12 @@ def split_every_way(
             still_large += sign * is_large
         if not still_refused and still_large >= 2 and hosted >= best - focus.tolerance:
             best, host = max(best, hosted), i
-    split_entropy = x_log_x(scratch.x_log_x, focus.tally)
+    split_entropy, most = x_log_x(scratch.x_log_x, focus.tally), 0
     for i in range(n_keys):
         tally = scratch.bin_tally[at(scratch.keys[i] & ITEM_MASK)] + absent * (i == host)
         split_entropy -= x_log_x(scratch.x_log_x, tally)
+        if tally > most:
+            finding["heaviest"], most = i, tally
     finding["low"], finding["missing"], finding["split_entropy"] = BY_GROUPS, host, split_entropy
     finding["arity"] = finding["n_members"] = n_keys
     return best
@@ -121,8 +124,7 @@ def _judge_child(
     rules: Rules, scratch: Scratch, focus: Focus, place: int, absent: int
 ) -> tuple[float, int, int]:
     """A child's part in the drop, whether it is refused, and whether it has `min_cases`."""
-    for column in range(focus.width):
-        scratch.left[column] = scratch.absent[column] if absent else 0
+    start_left(scratch, focus, absent)
     bin_ = scratch.keys[at(place)] & ITEM_MASK
     tally = absent + add_bin(scratch, focus.width, bin_, 1, scratch.left)
     refused = tally < focus.min_leaf or (

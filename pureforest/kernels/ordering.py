@@ -1,14 +1,18 @@
 """Put a node's rows in the order of one feature, as a run of keys for a search to go along.
 
 Where distinct values are few against the rows, the rows are counted into bins and the keys name
-bins. Otherwise the keys name the rows themselves, and are sorted.
+bins. A large node with many values gets *coarse* bins, of several ranks each, few of which
+`narrowing` will have to open. Otherwise the keys name the rows themselves, and are sorted.
 """
+
+from typing import NamedTuple
 
 from pureforest.kernels.arrays import Array, Ints, at, wide
 from pureforest.kernels.impurity import SQUARED_ERROR
 from pureforest.kernels.runtime import inlined
-from pureforest.kernels.sorting import sort_keys
+from pureforest.kernels.sorting import bit_length, sort_keys
 from pureforest.kernels.workspace import (
+    IS_BIN,
     ITEM_MASK,
     ORDERED,
     RANK_SHIFT,
@@ -19,77 +23,121 @@ from pureforest.kernels.workspace import (
     Table,
 )
 
-# Counting pays while the bins have no more cells than this for each row, and fit in the cache.
-_CELLS_PER_ROW = 4
 MOST_CELLS = 1 << 16
+# Bins of one rank beat sorting up to this many cells a row, and coarse bins up to this many.
+_CELLS_AGAINST_SORTING, _CELLS_AGAINST_COARSE = 4.0, 0.5
+_ROWS_PER_COARSE_BIN, _FEWEST_COARSE_BINS, _MOST_COARSE_BINS = 6, 8, 1024
+
+
+class Binning(NamedTuple):
+    """The least and the greatest rank each have a bin; the others share, `2**shift` to a bin."""
+
+    least: int
+    most: int
+    shift: int
 
 
 @inlined
-def gather_keys(table: Table, feature: Array, numbers: Array, keys: Ints) -> tuple[int, int]:
-    """Key each of the node's rows by its rank, and give the least and greatest rank."""
+def gather_ranks(table: Table, feature: Array, numbers: Array, ranks: Array) -> None:
+    """Copy out the ranks of the node's rows, and do no more, so that cache misses overlap."""
     if feature["pool"] == 0:
-        return _gather(table.ranks8[at(feature["slot"])], numbers, keys)
-    if feature["pool"] == 1:
-        return _gather(table.ranks16[at(feature["slot"])], numbers, keys)
-    return _gather(table.ranks32[at(feature["slot"])], numbers, keys)
+        _gather(table.ranks8[at(feature["slot"])], numbers, ranks)
+    elif feature["pool"] == 1:
+        _gather(table.ranks16[at(feature["slot"])], numbers, ranks)
+    else:
+        _gather(table.ranks32[at(feature["slot"])], numbers, ranks)
 
 
 @inlined
-def _gather(ranks: Array, numbers: Array, keys: Ints) -> tuple[int, int]:
-    least, most = ITEM_MASK, 0
+def _gather(column: Array, numbers: Array, ranks: Array) -> None:
     for i in range(len(numbers)):
-        rank = wide(ranks[numbers[i]])
-        keys[i] = rank << RANK_SHIFT | i
-        least, most = min(least, rank), max(most, rank)
-    return least, most
+        ranks[i] = column[numbers[i]]
 
 
 @inlined
 def order_by(
-    table: Table, rules: Rules, rows: Rows, scratch: Scratch, focus: Focus, feature: Array
-) -> tuple[int, bool]:
-    """Fill `scratch.keys`. Give their number, 0 for a constant feature, and if they name bins."""
-    keys = scratch.keys[: focus.size]
-    numbers = rows.numbers[focus.start : focus.start + focus.size]
-    least, most = gather_keys(table, feature, numbers, keys)
+    table: Table,
+    rules: Rules,
+    rows: Rows,
+    scratch: Scratch,
+    focus: Focus,
+    feature: Array,
+    exact: bool,
+) -> tuple[int, Binning]:
+    """Fill `scratch.keys` and give their number, which is 0 for a constant feature."""
+    ranks = scratch.ranks[: focus.size]
+    gather_ranks(table, feature, rows.numbers[focus.start : focus.start + focus.size], ranks)
+    least, most = _extremes(ranks)
+    binning = Binning(least, most, 0)
     if least == most:
-        return 0, False
-    n_bins = most - least + 1
-    if n_bins * focus.width <= min(_CELLS_PER_ROW * focus.size, MOST_CELLS):
-        for bin_ in range(n_bins):
-            scratch.bin_rank[bin_] = least + bin_
+        return 0, binning
+    room = MOST_CELLS // focus.width - 3
+    coarse_bins = 0 if exact else min(focus.size // _ROWS_PER_COARSE_BIN, _MOST_COARSE_BINS, room)
+    may_be_coarse = coarse_bins >= _FEWEST_COARSE_BINS
+    cells_per_row = _CELLS_AGAINST_COARSE if may_be_coarse else _CELLS_AGAINST_SORTING
+    fits = most - least <= room and (most - least) * focus.width <= cells_per_row * focus.size
+    if fits or may_be_coarse:
+        binning = Binning(least, most, 0 if fits else bit_length((most - least) // coarse_bins))
+        _note_bin_ranks(binning, scratch.bin_rank)
     else:
+        keys = scratch.keys[: focus.size]
+        for i in range(focus.size):
+            keys[i] = wide(ranks[i]) << RANK_SHIFT | i
         sort_keys(keys, scratch.spare, scratch.counters, least, most)
         if feature["style"] == ORDERED:
-            return focus.size, False
-        n_bins, least = _number_distinct_ranks(keys, scratch.bin_rank), 0
-    _count_into_bins(rules, rows, scratch, focus, least, n_bins)
-    return _key_occupied_bins(scratch, focus.width, n_bins), True
+            return focus.size, binning
+        binning = Binning(0, _number_distinct_ranks(keys, ranks, scratch.bin_rank) - 1, 0)
+    n_bins = bin_of(binning, binning.most) + 1
+    _count_into_bins(rules, rows, scratch, focus, binning, n_bins)
+    return _key_occupied_bins(scratch, focus.width, n_bins), binning
 
 
 @inlined
-def _number_distinct_ranks(keys: Ints, bin_rank: Ints) -> int:
-    """Replace sorted ranks by 0, 1, 2..., noting what each stood for."""
+def _extremes(ranks: Array) -> tuple[int, int]:
+    least = most = ranks[0]
+    for i in range(len(ranks)):
+        least, most = min(least, ranks[i]), max(most, ranks[i])
+    return wide(least), wide(most)
+
+
+@inlined
+def bin_of(binning: Binning, rank: int) -> int:
+    if not binning.shift:
+        return rank - binning.least
+    return ((rank - binning.least - 1) >> binning.shift) + 1 + wide(rank == binning.most)
+
+
+@inlined
+def _note_bin_ranks(binning: Binning, bin_rank: Ints) -> None:
+    """Note the lowest rank that each bin could hold."""
+    last = bin_of(binning, binning.most)
+    for bin_ in range(last):
+        bin_rank[bin_] = binning.least + 1 + ((bin_ - 1) << binning.shift)
+    bin_rank[0], bin_rank[at(last)] = binning.least, binning.most
+
+
+@inlined
+def _number_distinct_ranks(keys: Ints, ranks: Array, bin_rank: Ints) -> int:
+    """Replace the ranks by 0, 1, 2... along their sorted keys, noting what each stood for."""
     bin_, previous = -1, -1
     for i in range(len(keys)):
         rank = keys[i] >> RANK_SHIFT
         bin_ += wide(rank != previous)
         bin_rank[at(bin_)] = previous = rank
-        keys[i] = bin_ << RANK_SHIFT | keys[i] & ITEM_MASK
+        ranks[at(keys[i] & ITEM_MASK)] = bin_
     return bin_ + 1
 
 
 @inlined
 def _count_into_bins(
-    rules: Rules, rows: Rows, scratch: Scratch, focus: Focus, least: int, n_bins: int
+    rules: Rules, rows: Rows, scratch: Scratch, focus: Focus, binning: Binning, n_bins: int
 ) -> None:
     tallies, labels = rows.tally[focus.start :], rows.label[focus.start :]
     for cell in range(n_bins * focus.width):
         scratch.bins[cell] = 0
     for i in range(focus.size):
-        first_cell = ((scratch.keys[i] >> RANK_SHIFT) - least) * focus.width
-        row = at(scratch.keys[i] & ITEM_MASK)
-        add_row(rules, scratch.bins, first_cell, tallies[row], labels[row])
+        first_cell = bin_of(binning, wide(scratch.ranks[i])) * focus.width
+        add_row(rules, scratch.bins, first_cell, tallies[i], labels[i])
 
 
 @inlined
@@ -103,7 +151,7 @@ def _key_occupied_bins(scratch: Scratch, width: int, n_bins: int) -> int:
             for column in range(width):
                 tally += scratch.bins[at(bin_ * width + column)]
         scratch.bin_tally[bin_] = tally
-        scratch.keys[at(occupied)] = scratch.bin_rank[bin_] << RANK_SHIFT | bin_
+        scratch.keys[at(occupied)] = scratch.bin_rank[bin_] << RANK_SHIFT | IS_BIN | bin_
         occupied += wide(tally > 0)
     return occupied
 
@@ -119,6 +167,12 @@ def add_row(rules: Rules, cells: Ints, first_cell: int, tally: int, label: int) 
 
 
 @inlined
+def in_second_column(rules: Rules, tally: int, label: int) -> int:
+    """A row's part in the second of two tally columns."""
+    return label if rules.measure == SQUARED_ERROR else label * tally
+
+
+@inlined
 def add_bin(scratch: Scratch, width: int, bin_: int, sign: int, columns: Ints) -> int:
     """Add a bin to a run of tally columns, or take it away, and give the change in their tally."""
     for column in range(width):
@@ -128,11 +182,18 @@ def add_bin(scratch: Scratch, width: int, bin_: int, sign: int, columns: Ints) -
 
 @inlined
 def add_item(
-    rules: Rules, rows: Rows, scratch: Scratch, focus: Focus, key: int, binned: bool, columns: Ints
+    rules: Rules, rows: Rows, scratch: Scratch, focus: Focus, key: int, columns: Ints
 ) -> int:
     """Add the row or bin that a key names to a run of tally columns, and give its tally."""
-    if binned:
+    if key & IS_BIN:
         return add_bin(scratch, focus.width, key & ITEM_MASK, 1, columns)
     row = at(focus.start + (key & ITEM_MASK))
     add_row(rules, columns, 0, rows.tally[row], rows.label[row])
     return wide(rows.tally[row])
+
+
+@inlined
+def start_left(scratch: Scratch, focus: Focus, absent: int) -> None:
+    """Empty the first child, or with a tally of `absent` let it start from the missing cells."""
+    for column in range(focus.width):
+        scratch.left[column] = scratch.absent[column] if absent else 0

@@ -1,8 +1,7 @@
-"""Carry out a split: deal the node's rows to its children, and open those."""
+"""Carry out a split: deal the node's rows to its children, in order, and open those."""
 
 from pureforest.kernels.arrays import Array, Ints, at, wide
-from pureforest.kernels.impurity import SQUARED_ERROR
-from pureforest.kernels.ordering import gather_keys
+from pureforest.kernels.ordering import gather_ranks, in_second_column
 from pureforest.kernels.runtime import inlined
 from pureforest.kernels.scoring import child_mean
 from pureforest.kernels.sorting import distribute
@@ -39,26 +38,27 @@ def apply_split(
     """Record the feature's finding in the `closed` node, and push the children on the stack."""
     feature, finding = table.features[at(position)], findings.best[at(position)]
     arity, n_members = wide(finding["arity"]), wide(finding["n_members"])
-    numbers, keys = rows.numbers[focus.start : focus.start + focus.size], scratch.keys[: focus.size]
+    closed["arity"], closed["feature"], closed["n_members"] = arity, position, n_members
+    closed["low"], closed["high"] = finding["low"], finding["high"]
+    closed["otherwise"] = heaviest = finding["heaviest"]
+    closed["missing"] = heaviest if finding["missing"] == HEAVIEST else finding["missing"]
+    closed["gain"] = finding["drop"] / focus.mass * focus.impurity if focus.mass else 0.0
     members = findings.members[feature["member_start"] : feature["member_start"] + n_members]
     for i in range(n_members):
         harvest.members[at(harvest.used[N_MEMBERS] + i)] = members[i]
     harvest.used[N_MEMBERS] += n_members
 
-    gather_keys(table, feature, numbers, keys)
-    _key_by_child(scratch, keys, numbers, finding, members, feature["n_levels"])
-    heaviest = _weigh_children(rows, scratch, focus, arity)
-    middle = _mean_between(rules, rows, scratch, focus) if feature["direction"] else 0.0
-    ends = scratch.counters[:arity]
-    distribute(keys, scratch.spare, ends, 0, 0, ITEM_MASK)
-    for i in range(focus.size):
-        numbers[i] = scratch.spare[i] & ITEM_MASK
-
-    closed["arity"], closed["feature"], closed["n_members"] = arity, position, n_members
-    closed["low"], closed["high"] = finding["low"], finding["high"]
-    closed["missing"] = heaviest if finding["missing"] == HEAVIEST else finding["missing"]
-    closed["otherwise"] = heaviest
+    numbers = rows.numbers[focus.start : focus.start + focus.size]
+    children, ends = scratch.ranks[: focus.size], scratch.counters[:arity]
+    gather_ranks(table, feature, numbers, children)
+    _ranks_to_children(children, finding, members, wide(feature["n_levels"]), scratch.bin_rank)
     direction = feature["direction"] if finding["low"] >= 0 else 0
+    middle = _mean_between(rules, rows, scratch, focus, children) if direction else 0.0
+    if arity == 2:
+        ends[0], ends[1] = _deal_two_ways(numbers, children), focus.size
+    else:
+        _deal_many_ways(numbers, children, scratch, ends)
+
     for child in range(arity):
         opened = harvest.open[at(harvest.used[N_OPEN] + child)]
         opened["start"] = focus.start + (ends[at(child - 1)] if child else 0)
@@ -70,47 +70,56 @@ def apply_split(
 
 
 @inlined
-def _key_by_child(
-    scratch: Scratch, keys: Ints, numbers: Array, finding: Array, members: Ints, missing_rank: int
+def _ranks_to_children(
+    ranks: Array, finding: Array, members: Ints, missing_rank: int, child_of: Ints
 ) -> None:
-    """Replace each key by the child that its row goes to, above the row's number."""
     low, missing = wide(finding["low"]), wide(finding["missing"])
     if low == BY_GROUPS:
-        child_of = scratch.bin_rank
         child_of[at(missing_rank)] = missing
         for i in range(len(members)):
             child_of[at(members[i] >> RANK_SHIFT)] = members[i] & ITEM_MASK
-        for i in range(len(keys)):
-            keys[i] = child_of[at(keys[i] >> RANK_SHIFT)] << RANK_SHIFT | wide(numbers[i])
+        for i in range(len(ranks)):
+            ranks[i] = child_of[ranks[i]]
         return
     low = missing_rank if low == BY_PRESENCE else low
-    for i in range(len(keys)):
-        rank = keys[i] >> RANK_SHIFT
-        child = missing if rank == missing_rank else wide(rank > low)
-        keys[i] = child << RANK_SHIFT | wide(numbers[i])
+    for i in range(len(ranks)):
+        rank = wide(ranks[i])
+        ranks[i] = missing if rank == missing_rank else wide(rank > low)
 
 
 @inlined
-def _weigh_children(rows: Rows, scratch: Scratch, focus: Focus, arity: int) -> int:
-    """Leave each child's tally in `scratch.bin_tally`, and give the first of the heaviest."""
-    tallies, child_tally = rows.tally[focus.start :], scratch.bin_tally
-    for child in range(arity):
-        child_tally[child] = 0
-    for i in range(focus.size):
-        child_tally[at(scratch.keys[i] >> RANK_SHIFT)] += tallies[i]
-    heaviest = 0
-    for child in range(arity):
-        heaviest = child if child_tally[child] > child_tally[at(heaviest)] else heaviest
-    return heaviest
+def _deal_two_ways(numbers: Array, children: Array) -> int:
+    """Write each row to both sides and advance one of them: there is no branch to guess."""
+    n_left = n_right = 0
+    right = children  # It is overwritten no faster than it is read.
+    for i in range(len(numbers)):
+        number, child = numbers[i], wide(children[i])
+        numbers[at(n_left)] = right[at(n_right)] = number
+        n_left, n_right = n_left + 1 - child, n_right + child
+    for i in range(n_right):
+        numbers[at(n_left + i)] = right[i]
+    return n_left
 
 
 @inlined
-def _mean_between(rules: Rules, rows: Rows, scratch: Scratch, focus: Focus) -> float:
+def _deal_many_ways(numbers: Array, children: Array, scratch: Scratch, ends: Ints) -> None:
+    keys = scratch.keys[: len(numbers)]
+    for i in range(len(numbers)):
+        keys[i] = wide(children[i]) << RANK_SHIFT | wide(numbers[i])
+    distribute(keys, scratch.spare, ends, 0, 0, ITEM_MASK)
+    for i in range(len(numbers)):
+        numbers[i] = scratch.spare[i] & ITEM_MASK
+
+
+@inlined
+def _mean_between(
+    rules: Rules, rows: Rows, scratch: Scratch, focus: Focus, children: Array
+) -> float:
     """Halfway between two children's means: the bound that keeps their subtrees in order."""
-    second = 0
+    tally = second = 0
     for i in range(focus.size):
         amount, label = rows.tally[at(focus.start + i)], rows.label[at(focus.start + i)]
-        in_second_column = label if rules.measure == SQUARED_ERROR else label * amount
-        second += in_second_column * (scratch.keys[i] >> RANK_SHIFT)
-    left = child_mean(focus, scratch.total[1] - second, scratch.bin_tally[0])
-    return (left + child_mean(focus, second, scratch.bin_tally[1])) / 2
+        tally += amount * wide(children[i])
+        second += in_second_column(rules, amount, label) * wide(children[i])
+    left = child_mean(focus, scratch.total[1] - second, focus.tally - tally)
+    return (left + child_mean(focus, second, tally)) / 2

@@ -20,8 +20,10 @@ def x_log_x(known: Floats, tally: int) -> float:
 
 @inlined
 def tabulate_x_log_x(known: Floats) -> None:
-    for tally in range(1, len(known)):
-        known[tally] = tally * log2(tally)
+    """Fill in a table of zeros, unless that has been done."""
+    if not known[-1]:
+        for tally in range(1, len(known)):
+            known[tally] = tally * log2(tally)
 
 
 @inlined
@@ -76,7 +78,7 @@ def steepest_rise(rules: Rules, focus: Focus) -> float:
 @inlined
 def child_mean(focus: Focus, second: int, tally: int) -> float:
     """A child's mean, or its share of the second class."""
-    return focus.centre + focus.spread * (float(second) / float(tally))
+    return focus.least + focus.spread * (float(second) / float(tally))
 
 
 @inlined
@@ -84,7 +86,7 @@ def _doubt(rules: Rules, focus: Focus, tally: int) -> float:
     """How far `child_mean` may be from the float that the child will store."""
     if rules.whole_counts:
         return 0.0
-    return focus.spread * (1e-10 + 2 * focus.size / tally) + 1e-15 * abs(focus.centre)
+    return focus.spread * (1e-10 + 2 * focus.size / tally) + 1e-15 * abs(focus.least)
 
 
 @inlined

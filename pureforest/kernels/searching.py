@@ -10,7 +10,8 @@ from pureforest.kernels.grouping import (
     tries_every_subset,
 )
 from pureforest.kernels.impurity import ENTROPY
-from pureforest.kernels.ordering import add_item, order_by
+from pureforest.kernels.ordering import add_item, order_by, start_left
+from pureforest.kernels.narrowing import open_promising_bins
 from pureforest.kernels.runtime import inlined
 from pureforest.kernels.scoring import NOTHING, two_way_allowed, two_way_drop, x_log_x
 from pureforest.kernels.sweeping import sweep_prefixes, sweep_subsets
@@ -49,14 +50,24 @@ def search_feature(
     """
     feature, finding = table.features[at(position)], findings.best[at(position)]
     finding["merit"] = NOTHING
-    n_keys, binned = order_by(table, rules, rows, scratch, focus, feature)
+    rate = _penalty_rate(rules, feature["style"])
+    # A penalty counts the distinct values, which coarse bins would hide.
+    exact = feature["style"] != ORDERED or rate > 0
+    n_keys, binning = order_by(table, rules, rows, scratch, focus, feature, exact)
     if not n_keys:
         return NOTHING
     absent = 0
     if scratch.keys[at(n_keys - 1)] >> RANK_SHIFT == feature["n_levels"]:
-        n_keys, absent = _set_aside_missing(rules, rows, scratch, focus, n_keys, binned)
-    penalty = _penalty(rules, scratch, focus, feature["style"], n_keys)
+        n_keys, absent = _set_aside_missing(rules, rows, scratch, focus, n_keys)
+    penalty = (
+        rate * _cost_of_choice(rules, scratch, focus, feature["style"], n_keys) if rate else 0.0
+    )
     floor = rival + penalty - 4 * focus.tolerance
+    if binning.shift:
+        min_tally = _least_side(scratch, focus, True)
+        n_keys = open_promising_bins(
+            rules, scratch, focus, binning, n_keys, absent, min_tally, feature["direction"], floor
+        )
     members = findings.members[feature["member_start"] :]
     if n_keys < 2:
         drop = NOTHING
@@ -64,21 +75,21 @@ def search_feature(
         drop = split_every_way(rules, scratch, focus, n_keys, absent, finding, members)
     else:
         drop = _split_two_ways(
-            rules, rows, scratch, focus, feature, n_keys, binned, absent, floor, finding, members
+            rules, rows, scratch, focus, feature, n_keys, absent, floor, finding, members
         )
     merit = drop - penalty
     if absent:
         presence = _presence_drop(rules, scratch, focus, absent)
         if presence > NOTHING and presence >= merit - focus.tolerance:
             merit, drop = max(merit, presence), presence
-            _note_two_ways(rules, scratch, focus, finding, BY_PRESENCE, 1, 0, absent)
+            _note_two_ways(rules, scratch, focus, finding, BY_PRESENCE, 1, 0, focus.tally - absent)
     finding["merit"], finding["drop"] = merit, drop
     return merit
 
 
 @inlined
 def _set_aside_missing(
-    rules: Rules, rows: Rows, scratch: Scratch, focus: Focus, n_keys: int, binned: bool
+    rules: Rules, rows: Rows, scratch: Scratch, focus: Focus, n_keys: int
 ) -> tuple[int, int]:
     """Move the last rank into `scratch.absent`. Give the keys that remain, and its tally."""
     for column in range(focus.width):
@@ -86,21 +97,19 @@ def _set_aside_missing(
     absent, missing = 0, scratch.keys[at(n_keys - 1)] >> RANK_SHIFT
     while scratch.keys[at(n_keys - 1)] >> RANK_SHIFT == missing:
         n_keys -= 1
-        absent += add_item(
-            rules, rows, scratch, focus, scratch.keys[at(n_keys)], binned, scratch.absent
-        )
+        absent += add_item(rules, rows, scratch, focus, scratch.keys[at(n_keys)], scratch.absent)
     return n_keys, absent
 
 
 @inlined
-def _penalty(rules: Rules, scratch: Scratch, focus: Focus, style: int, n_keys: int) -> float:
-    """What it costs, as a drop, to say which of the feature's candidate splits was picked.
+def _penalty_rate(rules: Rules, style: int) -> float:
+    """Gain ratio always charges thresholds in full, as C4.5 does."""
+    return max(rules.chance_penalty, 1.0 if rules.by_ratio and style == ORDERED else 0.0)
 
-    Gain ratio always charges thresholds in full, as C4.5 does.
-    """
-    rate = max(rules.chance_penalty, 1.0 if rules.by_ratio and style == ORDERED else 0.0)
-    if not rate or n_keys < 2:
-        return 0.0
+
+@inlined
+def _cost_of_choice(rules: Rules, scratch: Scratch, focus: Focus, style: int, n_keys: int) -> float:
+    """What it costs, as a drop, to say which of the feature's candidate splits was picked."""
     if style == ORDERED:
         cuts = 0
         for i in range(n_keys - 1):
@@ -111,9 +120,9 @@ def _penalty(rules: Rules, scratch: Scratch, focus: Focus, style: int, n_keys: i
     else:
         bits = n_keys - 1.0 if n_keys > 2 else 0.0
     if rules.measure == ENTROPY:
-        return rate * bits * focus.case
+        return bits * focus.case
     # Under Gini and squared error, a bit is worth this much where both follow a chi-squared law.
-    return rate * bits * focus.case * 2 * log(2.0) * focus.mass / focus.tally / (focus.width - 1)
+    return bits * focus.case * 2 * log(2.0) * focus.mass / focus.tally / (focus.width - 1)
 
 
 @inlined
@@ -124,7 +133,6 @@ def _split_two_ways(
     focus: Focus,
     feature: Array,
     n_keys: int,
-    binned: bool,
     absent: int,
     floor: float,
     finding: Array,
@@ -132,20 +140,15 @@ def _split_two_ways(
 ) -> float:
     """Sweep each order that the feature calls for, with the missing cells on either side."""
     ordered, singly = feature["style"] == ORDERED, feature["style"] == ONE_VS_REST
-    min_tally = max(focus.min_leaf, focus.min_cases)
-    if ordered and focus.min_cases:
-        # C4.5 asks more of a threshold in a large node: a tenth of a class's fair share, up to 25.
-        fair_tenth = 0.1 * focus.tally / len(scratch.column_of)
-        min_tally = max(min_tally, min(fair_tenth, 25 * focus.case))
+    min_tally = _least_side(scratch, focus, ordered)
     sorts = feature["style"] == SUBSET and not tries_every_subset(focus, n_keys, min_tally)
     best, best_choice = NOTHING, -1
     for order in range(focus.width + 1 if sorts else 1):
         if sorts and not sort_categories(scratch, focus, n_keys, order):
             continue
         for missing_left in range(2 if absent else 1):
-            for column in range(focus.width):
-                scratch.left[column] = scratch.absent[column] if missing_left else 0
             start, bar = absent * missing_left, max(floor, best - 2 * focus.tolerance)
+            start_left(scratch, focus, start)
             if ordered or sorts:
                 drop, choice, tally = sweep_prefixes(
                     rules,
@@ -153,7 +156,6 @@ def _split_two_ways(
                     scratch,
                     focus,
                     n_keys,
-                    binned,
                     start,
                     min_tally,
                     feature["direction"],
@@ -174,15 +176,33 @@ def _split_two_ways(
                 low, n_members = BY_GROUPS, n_keys
                 left_child = note_two_groups(scratch, n_keys, sorts, singly, choice, members)
             missing = left_child ^ (1 - missing_left) if absent else HEAVIEST
-            _note_two_ways(rules, scratch, focus, finding, low, missing, n_members, tally)
+            _note_two_ways(
+                rules,
+                scratch,
+                focus,
+                finding,
+                low,
+                missing,
+                n_members,
+                focus.tally - tally if left_child else tally,
+            )
     return best
 
 
 @inlined
+def _least_side(scratch: Scratch, focus: Focus, is_threshold: bool) -> float:
+    """The least tally that either of two children may have."""
+    least = max(focus.min_leaf, focus.min_cases)
+    if not (is_threshold and focus.min_cases):
+        return least
+    # C4.5 asks more of a threshold in a large node: a tenth of a class's fair share, up to 25.
+    return max(least, min(0.1 * focus.tally / len(scratch.column_of), 25 * focus.case))
+
+
+@inlined
 def _presence_drop(rules: Rules, scratch: Scratch, focus: Focus, absent: int) -> float:
-    for column in range(focus.width):
-        scratch.left[column] = scratch.absent[column]
-    if not two_way_allowed(rules, scratch, focus, absent, max(focus.min_leaf, focus.min_cases), 0):
+    start_left(scratch, focus, absent)
+    if not two_way_allowed(rules, scratch, focus, absent, _least_side(scratch, focus, False), 0):
         return NOTHING
     return two_way_drop(rules, scratch, focus, absent)
 
@@ -200,6 +220,7 @@ def _note_two_ways(
 ) -> None:
     finding["low"], finding["missing"] = low, missing
     finding["arity"], finding["n_members"] = 2, n_members
+    finding["heaviest"] = wide(focus.tally - tally > tally)
     if rules.by_ratio:
         known = scratch.x_log_x
         sides = x_log_x(known, tally) + x_log_x(known, focus.tally - tally)

@@ -10,7 +10,7 @@ _TINY = 40
 
 @inner
 def sort_keys(keys: Ints, spare: Ints, counters: Ints, least: int, most: int) -> None:
-    """Sort `keys`, whose items ascend and whose ranks run from `least` to `most`."""
+    """Sort `keys`, whose ranks run from `least` to `most`."""
     size = len(keys)
     if size <= _TINY:
         # Counting the smaller keys does more comparing than insertion, but never guesses wrong.
@@ -21,8 +21,8 @@ def sort_keys(keys: Ints, spare: Ints, counters: Ints, least: int, most: int) ->
             spare[at(place)] = key
         copy_keys(spare, keys)
         return
-    bits = _bit_length(most - least)
-    passes = -(-bits // min(_bit_length(size) + 1, WIDEST_DIGIT))
+    bits = bit_length(most - least)
+    passes = -(-bits // min(bit_length(size) + 1, WIDEST_DIGIT))
     source, target = keys, spare[:size]
     for done in range(passes):
         digit = -(-bits // passes)
@@ -58,7 +58,7 @@ def copy_keys(source: Ints, target: Ints) -> None:
 
 
 @inlined
-def _bit_length(number: int) -> int:
+def bit_length(number: int) -> int:
     bits = 0
     while number >> bits:
         bits += 1

@@ -1,9 +1,9 @@
-"""Sum up a node's rows: first as the floats that a tree stores, then as tallies to search with."""
+"""Sum up a node's rows: as the floats that a tree stores, and as tallies to search with."""
 
 from math import frexp, ldexp
 
-from pureforest.kernels.arrays import Array, Floats, at, wide
-from pureforest.kernels.impurity import SQUARED_ERROR
+from pureforest.kernels.arrays import Array, Floats, Ints, at, wide
+from pureforest.kernels.impurity import SQUARED_ERROR, impurity_of, weight_of
 from pureforest.kernels.runtime import inlined
 from pureforest.kernels.workspace import Focus, Rows, Rules, Scratch, Table
 
@@ -13,26 +13,99 @@ _FULL_TALLY = 2.0**60
 
 
 @inlined
-def count_classes(table: Table, numbers: Array, summary: Floats) -> bool:
-    """Fill in the weight of each class, and say whether there are several."""
-    for label in range(len(summary)):
-        summary[label] = 0.0
-    mixed, first = False, table.labels[numbers[0]]
-    for i in range(len(numbers)):
-        label = table.labels[numbers[i]]
-        summary[at(label)] += table.weights[numbers[i]]
-        mixed |= label != first
-    return mixed
+def focus_on(
+    table: Table, rules: Rules, rows: Rows, scratch: Scratch, node: Array, summary: Floats
+) -> Focus:
+    """Fill in the node's summary and its rows' tallies. A pure node has a width below 2."""
+    start, stop = wide(node["start"]), wide(node["stop"])
+    numbers = rows.numbers[start:stop]
+    tallies, labels = rows.tally[start:stop], rows.label[start:stop]
+    least, spread, soft_mass = 0.0, 1.0, 0.0
+    if rules.measure == SQUARED_ERROR:
+        least, spread = _take_moments(table, numbers, summary)
+        width = 2 if spread else 0
+        if spread:
+            soft_mass = _tally_values(
+                table, numbers, summary, least, spread, tallies, labels, scratch.total
+            )
+    else:
+        _tally_classes(table, rules, numbers, summary, tallies, labels, scratch.total)
+        width = _drop_absent_classes(scratch.total, scratch.column_of, labels)
+    tally = 0
+    for column in range(width):
+        tally += scratch.total[column]
+    weight, impurity = weight_of(summary, rules.measure), impurity_of(summary, rules.measure)
+    mass = soft_mass if rules.measure == SQUARED_ERROR else impurity * tally
+    least_share = min(rules.min_gain, impurity) / impurity if impurity else 1.0
+    min_gain = rules.min_gain if rules.min_gain < 0 else (least_share + TIE) * mass
+    return Focus(
+        start=start,
+        size=stop - start,
+        width=width,
+        weight=weight,
+        impurity=impurity,
+        tally=tally,
+        mass=mass,
+        tolerance=TIE * mass,
+        min_gain=min_gain,
+        min_leaf=_in_tallies(rules.min_leaf, weight, tally),
+        min_cases=_in_tallies(rules.min_cases, weight, tally),
+        case=_in_tallies(rules.case_weight, weight, tally),
+        least=least,
+        spread=spread,
+        lowest=float(node["lowest"]),
+        highest=float(node["highest"]),
+    )
 
 
 @inlined
-def take_moments(table: Table, numbers: Array, summary: Floats) -> float:
-    """Fill in weight, mean and variance, and give the greatest distance from the mean.
+def _tally_classes(
+    table: Table,
+    rules: Rules,
+    numbers: Array,
+    summary: Floats,
+    tallies: Ints,
+    labels: Ints,
+    total: Ints,
+) -> None:
+    for label in range(len(summary)):
+        summary[label], total[label] = 0.0, 0
+    scale = stretch = 1.0
+    if not rules.whole_counts:
+        for i in range(len(numbers)):
+            summary[at(table.labels[numbers[i]])] += table.weights[numbers[i]]
+        scale, stretch = _scale_below_one(weight_of(summary, rules.measure)), _FULL_TALLY
+    for i in range(len(numbers)):
+        tallies[i] = amount = _at_least_one(table.weights[numbers[i]] * scale * stretch)
+        labels[i] = label = table.labels[numbers[i]]
+        total[at(label)] += amount
+    if rules.whole_counts:
+        for label in range(len(summary)):
+            summary[label] = total[label]
+
+
+@inlined
+def _drop_absent_classes(total: Ints, column_of: Ints, labels: Ints) -> int:
+    """Give the classes that are present the first tally columns, and count them."""
+    width = 0
+    for label in range(len(column_of)):
+        amount = total[label]
+        column_of[label], total[at(width)] = width, amount
+        width += wide(amount > 0)
+    if 1 < width < len(column_of):
+        for i in range(len(labels)):
+            labels[i] = column_of[at(labels[i])]
+    return width
+
+
+@inlined
+def _take_moments(table: Table, numbers: Array, summary: Floats) -> tuple[float, float]:
+    """Fill in weight, mean and variance, and give the least value and the range.
 
     Distances are taken before they are added, so that a large common offset costs no precision.
     """
     weight = 0.0
-    least = most = table.values[numbers[0]]
+    least = most = float(table.values[numbers[0]])
     for i in range(len(numbers)):
         weight += table.weights[numbers[i]]
         least, most = min(least, table.values[numbers[i]]), max(most, table.values[numbers[i]])
@@ -40,83 +113,46 @@ def take_moments(table: Table, numbers: Array, summary: Floats) -> float:
     excess = 0.0
     for i in range(len(numbers)):
         excess += table.weights[numbers[i]] * scale * (table.values[numbers[i]] - least)
-    mean = min(least + excess / (weight * scale), most)
+    excess = min(excess / (weight * scale), most - least)
     squares = 0.0
     for i in range(len(numbers)):
-        distance = table.values[numbers[i]] - mean
+        distance = table.values[numbers[i]] - least - excess
         squares += table.weights[numbers[i]] * scale * distance * distance
-    summary[0], summary[1], summary[2] = weight, mean, squares / (weight * scale)
-    return float(max(most - mean, mean - least))
+    summary[0], summary[1], summary[2] = (
+        weight,
+        min(least + excess, most),
+        squares / (weight * scale),
+    )
+    return least, most - least
 
 
 @inlined
-def focus_on(
+def _tally_values(
     table: Table,
-    rules: Rules,
-    rows: Rows,
-    scratch: Scratch,
-    node: Array,
+    numbers: Array,
     summary: Floats,
-    weight: float,
-    impurity: float,
+    least: float,
     spread: float,
-) -> Focus:
-    """Turn the weights of an impure node into tallies, and its limits into the same units."""
-    start, stop = wide(node["start"]), wide(node["stop"])
-    numbers, tallies, labels = (
-        rows.numbers[start:stop],
-        rows.tally[start:stop],
-        rows.label[start:stop],
-    )
-    scale = 1.0 if rules.whole_counts else _scale_below_one(weight)
-    stretch = 1.0 if rules.whole_counts else _FULL_TALLY
-    tally = 0
+    tallies: Ints,
+    labels: Ints,
+    total: Ints,
+) -> float:
+    """Share each row between the two tally columns by its value, and give the node's mass."""
+    scale, centre = _scale_below_one(summary[0]), (summary[1] - least) / spread
+    tally, second, squares = 0, 0, 0.0
     for i in range(len(numbers)):
-        amount = max(wide(table.weights[numbers[i]] * scale * stretch), 1)
-        tallies[i] = amount
-        tally += amount
+        position = (table.values[numbers[i]] - least) / spread
+        tallies[i] = amount = _at_least_one(table.weights[numbers[i]] * scale * _FULL_TALLY)
+        labels[i] = part = wide(amount * position)
+        tally, second = tally + amount, second + part
+        squares += amount * (position - centre) * (position - centre)
+    total[0], total[1] = tally - second, second
+    return 2 * squares
 
-    if rules.measure == SQUARED_ERROR:
-        width, centre = 2, float(summary[1])
-        second, squares = 0, 0.0
-        for i in range(len(numbers)):
-            distance = (table.values[numbers[i]] - centre) / spread
-            labels[i] = wide(tallies[i] * distance)
-            second += labels[i]
-            squares += labels[i] * distance
-        scratch.total[0], scratch.total[1] = tally - second, second
-        mass = 2 * squares
-    else:
-        width, centre = 0, 0.0
-        for label in range(len(summary)):
-            scratch.column_of[label], scratch.total[at(width)] = width, 0
-            width += wide(summary[label] > 0)
-        for i in range(len(numbers)):
-            column = scratch.column_of[at(table.labels[numbers[i]])]
-            labels[i] = column
-            scratch.total[at(column)] += tallies[i]
-        mass = impurity * tally
 
-    if rules.min_gain < 0:
-        min_gain = rules.min_gain
-    else:
-        min_gain = (min(rules.min_gain, impurity) / impurity + TIE) * mass if impurity else mass
-    return Focus(
-        start,
-        stop - start,
-        width,
-        tally,
-        mass,
-        TIE * mass,
-        min_gain,
-        _in_tallies(rules.min_leaf, weight, tally),
-        _in_tallies(rules.min_cases, weight, tally),
-        _in_tallies(rules.case_weight, weight, tally),
-        centre,
-        spread,
-        float(node["lowest"]),
-        float(node["highest"]),
-    )
+@inlined
+def _at_least_one(amount: float) -> int:
+    return wide(max(amount, 1.0))
 
 
 @inlined

@@ -6,8 +6,8 @@ the left of that choice.
 """
 
 from pureforest.kernels.arrays import at, wide
-from pureforest.kernels.impurity import ENTROPY, SQUARED_ERROR
-from pureforest.kernels.ordering import add_bin, add_item
+from pureforest.kernels.impurity import ENTROPY
+from pureforest.kernels.ordering import add_bin, add_item, in_second_column
 from pureforest.kernels.runtime import inlined
 from pureforest.kernels.scoring import (
     NOTHING,
@@ -16,7 +16,7 @@ from pureforest.kernels.scoring import (
     two_way_allowed,
     two_way_drop,
 )
-from pureforest.kernels.workspace import ITEM_MASK, RANK_SHIFT, Focus, Rows, Rules, Scratch
+from pureforest.kernels.workspace import IS_BIN, ITEM_MASK, RANK_SHIFT, Focus, Rows, Rules, Scratch
 
 
 @inlined
@@ -26,7 +26,6 @@ def sweep_prefixes(
     scratch: Scratch,
     focus: Focus,
     n_keys: int,
-    binned: bool,
     tally: int,
     min_tally: float,
     direction: int,
@@ -39,11 +38,9 @@ def sweep_prefixes(
     due, step = 0, -1
     while True:
         if paired:
-            step, tally = _next_promising(
-                rules, rows, scratch, focus, n_keys, binned, step, tally, bar
-            )
+            step, tally = _next_promising(rules, rows, scratch, focus, n_keys, step, tally, bar)
         else:
-            step, tally = _next_due(rules, rows, scratch, focus, n_keys, binned, step, tally, due)
+            step, tally = _next_due(rules, rows, scratch, focus, n_keys, step, tally, due)
         if step == n_keys:
             return best, choice, chosen_tally
         drop = two_way_drop(rules, scratch, focus, tally)
@@ -61,7 +58,6 @@ def _next_due(
     scratch: Scratch,
     focus: Focus,
     n_keys: int,
-    binned: bool,
     after: int,
     tally: int,
     due: int,
@@ -70,7 +66,7 @@ def _next_due(
     keys = scratch.keys
     for step in range(after + 1, n_keys - 1):
         key = keys[at(step)]
-        tally += add_item(rules, rows, scratch, focus, key, binned, scratch.left)
+        tally += add_item(rules, rows, scratch, focus, key, scratch.left)
         if (tally >= due) & ((key ^ keys[at(step + 1)]) >> RANK_SHIFT != 0):
             return step, tally
     return n_keys, tally
@@ -83,7 +79,6 @@ def _next_promising(
     scratch: Scratch,
     focus: Focus,
     n_keys: int,
-    binned: bool,
     after: int,
     tally: int,
     bar: float,
@@ -97,13 +92,13 @@ def _next_promising(
     for step in range(after + 1, n_keys - 1):
         key = keys[at(step)]
         item = key & ITEM_MASK
-        if binned:
+        if key & IS_BIN:
             tally += scratch.bin_tally[at(item)]
             second += scratch.bins[at(2 * item + 1)]
         else:
             amount, label = rows.tally[at(focus.start + item)], rows.label[at(focus.start + item)]
             tally += amount
-            second += label if rules.measure == SQUARED_ERROR else label * amount
+            second += in_second_column(rules, amount, label)
         excess = surplus(second, tally, total_second, focus.tally)
         promising = excess * excess >= needed * float(tally) * float(focus.tally - tally)
         if promising and (key ^ keys[at(step + 1)]) >> RANK_SHIFT:

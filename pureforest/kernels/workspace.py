@@ -3,8 +3,8 @@
 A node is a slice of one array of row numbers. While it is searched its weights are whole numbers,
 *tallies*, so that sums are exact and cannot depend on the order of rows. A classification node
 has a tally column for each class that it holds. A regression node has two, as if each row were
-partly of each of two classes: the second takes the row's weight times its scaled distance from
-the node's mean, and the first the rest. The Gini formula then ranks splits by squared error.
+partly of each of two classes: all of the first if it has the node's least target, all of the
+second if it has the greatest. The Gini formula then ranks splits by squared error.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,8 @@ ORDERED, SUBSET, ONE_VS_REST, MULTIWAY = range(4)
 
 # A key packs a rank above the number of an item (a row of the node, or a bin), to sort as one.
 RANK_SHIFT = 32
-ITEM_MASK = (1 << RANK_SHIFT) - 1
+IS_BIN = 1 << 31
+ITEM_MASK = IS_BIN - 1
 
 # In place of a rank: the split is on presence, or by groups.
 BY_PRESENCE, BY_GROUPS = -1, -2
@@ -50,6 +51,7 @@ FINDING = np.dtype(
         ("low", "i8"),
         ("high", "i8"),
         ("missing", "i8"),
+        ("heaviest", "i8"),
         ("arity", "i8"),
         ("n_members", "i8"),
     ]
@@ -109,15 +111,19 @@ class Rows(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's working space."""
 
+    ranks: Array
     keys: Ints
     spare: Ints
     counters: Ints
     bins: Ints  # A run of tally columns for each rank or category.
     bin_tally: Ints
     bin_rank: Ints
+    bin_bound: Floats
     total: Ints  # These three have an entry per tally column: for the node,
     left: Ints  # for its first child,
     absent: Ints  # and for its rows that miss the feature.
+    price: Floats
+    worth_alone: Floats
     column_of: Ints
     draws: Ints
     swaps: Ints
@@ -145,7 +151,7 @@ N_OPEN, N_CLOSED, N_MEMBERS = range(3)
 
 
 class Focus(NamedTuple):
-    """The node being searched. Its weights are in tallies.
+    """The node being searched. After `impurity`, its weights are in tallies.
 
     A *drop* is a gain in the same units as `mass`, which is the node's impurity times its tally.
     """
@@ -153,6 +159,8 @@ class Focus(NamedTuple):
     start: int
     size: int
     width: int
+    weight: float
+    impurity: float
     tally: int
     mass: float
     tolerance: float
@@ -160,8 +168,8 @@ class Focus(NamedTuple):
     min_leaf: float
     min_cases: float
     case: float
-    # A child's mean is `centre + spread * second column / tally`, and must lie within the bounds.
-    centre: float
+    # A child's mean is `least + spread * second column / tally`, and must lie within the bounds.
+    least: float
     spread: float
     lowest: float
     highest: float
