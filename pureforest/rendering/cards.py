@@ -1,5 +1,6 @@
 """The boxes of a drawn tree, with their words broken into lines. DOT and `plot` draw the same."""
 
+import re
 from textwrap import wrap
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from pureforest.rendering.outline import Entry, Window, caption, outline, window
 from pureforest.rendering.palette import Segment, palette_of
 from pureforest.rendering.wording import shortened
 
-_MOST = Window(depth=12, children=16, categories=6, classes=3)
+_MOST = Window(depth=12, children=16, room=80, classes=3)
 _MOST_LEAVES = 40
 _LONGEST_TEXT = 200
 
@@ -34,9 +35,9 @@ def drawing_of(tree: Tree, max_depth: int | None) -> Drawing:
     cards = [
         Card(
             entry,
-            answer=_lines(entry.answer, 22),
-            headline=_lines(entry.headline, 32),
-            details=_lines(entry.tally, 38) + _lines(entry.hidden, 38),
+            answer=_lines(entry.answer, 28),
+            headline=_lines(entry.headline, 34),
+            details=_lines(entry.tally, 42) + _lines(entry.hidden, 42),
             bar=palette.bar(entry.summary) if entry.summary else [],
         )
         for entry in outline(tree, window)
@@ -45,8 +46,11 @@ def drawing_of(tree: Tree, max_depth: int | None) -> Drawing:
 
 
 def _lines(text: str, width: int) -> list[str]:
-    """Break between words only, so that every name and number can be read and searched for."""
-    text = shortened(text, _LONGEST_TEXT)
-    if 0 < len(text) <= width:
-        return [text]
-    return wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    """Break after commas if that will do, and never inside a word."""
+    lines: list[str] = []
+    for phrase in re.split("(?<=[,;]) ", shortened(text, _LONGEST_TEXT)):
+        if lines and len(lines[-1]) + len(phrase) < width:
+            lines[-1] += f" {phrase}"
+        else:
+            lines += wrap(phrase, width, break_long_words=False, break_on_hyphens=False)
+    return lines

@@ -27,7 +27,7 @@ from pureforest.tables.matching import encode_row, row_values
 
 Reason = Literal["value", "missing", "unseen", "unlisted"]
 
-_MOST_NAMED = 10
+_ROOM, _MOST_CLASSES = 160, 10
 
 
 @frozen
@@ -47,8 +47,8 @@ class Decision:
         cut, name = self.question.cut, shown(self.question.feature)
         answer = "no" if self.child else "yes"
         if isinstance(cut, Groups) and cut.arity > 2:
-            answer = braced(cut.groups[self.child], _MOST_NAMED)
-        asked = question_text(self.question, _MOST_NAMED)
+            answer = braced(cut.groups[self.child], _ROOM)
+        asked = question_text(self.question, _ROOM)
         if self.reason == "missing":
             return f"{asked} {name} is missing, and missing cells go to {answer}."
         fact = f"{name} is {shown(self.value)}"
@@ -92,7 +92,7 @@ class Explanation:
             [
                 f"{conclusion_text(self.target, self.summary)}:",
                 *(f"  {step}" for step in self.steps),
-                f"  The leaf holds {tally_text(self.summary, _MOST_NAMED)}.",
+                f"  The leaf holds {tally_text(self.summary, _MOST_CLASSES)}.",
             ]
         )
 
@@ -106,7 +106,7 @@ def explain(tree: Tree, /, row: Any) -> Explanation:
     >>> print(pf.explain(tree, {"x": None}))
     y is a (support 2, confidence 100%):
       Is x <= 4.5? x is missing, and missing cells go to yes.
-      The leaf holds n=2: a 2 (100%).
+      The leaf holds n=2; a: 2 (100%).
     """
     schema = require_tree(tree, "explain").schema
     table, cells = derived(tree, _table), encode_row(schema, row, tree.asked)

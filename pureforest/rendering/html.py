@@ -7,7 +7,7 @@ from pureforest.records.models import Tree, require_tree
 from pureforest.rendering.outline import Entry, Window, caption, outline, window_for
 from pureforest.rendering.palette import Palette, palette_of
 
-_MOST = Window(depth=40, children=40, categories=12, classes=5)
+_MOST = Window(depth=40, children=40, room=160, classes=5)
 _MOST_LEAVES = 256
 _LEAVES_OPEN_AT_FIRST = 32
 # Browsers stop nesting elements at a depth of 512, of which the page needs some.
@@ -29,7 +29,7 @@ text-align:center}
 .pureforest .pf-bar{display:inline-flex;flex:none;width:5em;height:.8em;background:#8884}
 .pureforest .pf-key{display:inline-block;width:.8em;height:.8em;margin:0 .3em 0 1em}
 .pureforest .pf-words{white-space:pre-wrap;overflow-wrap:anywhere}
-.pureforest small{font-size:.9em;opacity:.8;margin-left:.5em}
+.pureforest small{display:inline-block;font-size:.9em;opacity:.8}
 </style>"""
 
 
@@ -80,6 +80,6 @@ def _row(entry: Entry, palette: Palette) -> str:
     answer = f"{escape(entry.answer)}: " if entry.answer else ""
     headline = escape(entry.headline) if entry.is_open else f"<b>{escape(entry.headline)}</b>"
     return (
-        f'<span class="pf-bar">{bar}</span><span class="pf-words">{answer}{headline}{hidden} '
+        f'<span class="pf-bar">{bar}</span><span class="pf-words">{answer}{headline}{hidden}  '
         f"<small>{escape(entry.tally)}; {escape(entry.measures)}</small></span>"
     )

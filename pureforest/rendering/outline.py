@@ -32,7 +32,7 @@ class Window(NamedTuple):
 
     depth: int  # questions on a path
     children: int = maxsize  # of one branch
-    categories: int = maxsize  # in one list
+    room: int = maxsize  # characters in a list of categories
     classes: int = 10  # in one tally
 
 
@@ -97,7 +97,7 @@ def outline(tree: Tree, window: Window) -> Iterator[Entry]:
         is_open = arity > 0 and depth < window.depth
         if is_open:
             question, first = question_at(schema, table, node), table.first_child.item(node)
-            headline = question_text(question, window.categories)
+            headline = question_text(question, window.room)
             measures += f", gain {figure(table.gain.item(node))}"
             kept = arity if arity <= window.children else window.children - 1
             if kept < arity:
@@ -107,7 +107,7 @@ def outline(tree: Tree, window: Window) -> Iterator[Entry]:
                     Entry(first + kept, node, depth + 1, True, False, "", rest, hidden=below)
                 )
             for child in reversed(range(kept)):
-                leads = answer_text(question.cut, child, window.categories)
+                leads = answer_text(question.cut, child, window.room)
                 waiting.append((first + child, node, depth + 1, child == arity - 1, leads))
         elif arity:
             hidden = _hidden(table, node, node + 1)

@@ -19,9 +19,9 @@ def to_text(tree: Tree, /, *, max_depth: int | None = None) -> str:
     >>> import pureforest as pf
     >>> tree = pf.build(pf.dataset({"x": [1, 3, 4], "y": ["a", "b", "b"]}))
     >>> print(pf.to_text(tree))
-    Is x <= 2?  [gini 0.4444, gain 0.4444; n=3: a 1 (33%), b 2 (67%)]
-    |-- yes: a  [gini 0; n=1: a 1 (100%)]
-    `-- no or missing: b  [gini 0; n=2: b 2 (100%)]
+    Is x <= 2?  [gini 0.4444, gain 0.4444, n=3; a: 1 (33%), b: 2 (67%)]
+    |-- yes: a  [gini 0, n=1; a: 1 (100%)]
+    `-- no or missing: b  [gini 0, n=2; b: 2 (100%)]
     """
     window = Window(depth_limit(require_tree(tree, "to_text"), max_depth))
     lines, margins = [], [""]
@@ -33,7 +33,7 @@ def to_text(tree: Tree, /, *, max_depth: int | None = None) -> str:
             start = f"{margin}{fork}{entry.answer}: "
             margins[entry.depth :] = [margin + below]
         hidden = f" ({entry.hidden})" if entry.hidden else ""
-        lines.append(f"{start}{entry.headline}{hidden}  [{entry.measures}; {entry.tally}]")
+        lines.append(f"{start}{entry.headline}{hidden}  [{entry.measures}, {entry.tally}]")
     return "\n".join(lines)
 
 

@@ -60,29 +60,33 @@ def percent(share: float) -> str:
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def braced(categories: Sequence[Label], most: int) -> str:
-    """A set of categories, of which no more than `most` are named.
+def braced(categories: Sequence[Label], room: int) -> str:
+    """A set of categories: the first, and as many more as fit in `room` characters.
 
-    >>> braced("abcd", 4), braced("abcd", 2)
+    >>> braced("abcd", 10), braced("abcd", 4)
     ('{a, b, c, d}', '{a, b and 2 more}')
     """
-    named = categories[:most]
-    rest = len(categories) - len(named)
-    return "{" + ", ".join(map(shown, named)) + (f" and {rest:,} more}}" if rest else "}")
+    named: list[str] = []
+    for name in map(shown, categories):
+        if named and len(name) > room:
+            return f"{{{', '.join(named)} and {len(categories) - len(named):,} more}}"
+        named.append(name)
+        room -= len(name) + len(", ")
+    return f"{{{', '.join(named)}}}"
 
 
-def question_text(question: Question, most: int) -> str:
-    """`str(question)` on one line, naming no more than `most` categories."""
+def question_text(question: Question, room: int) -> str:
+    """`str(question)` on one line, with its categories cut to fit `room`."""
     cut = question.cut
     if isinstance(cut, Groups) and cut.arity == 2 and len(cut.groups[0]) > 1:
-        return f"Is {shown(question.feature)} in {braced(cut.groups[0], most)}?"
+        return f"Is {shown(question.feature)} in {braced(cut.groups[0], room)}?"
     return printable(str(question))
 
 
-def answer_text(cut: Cut, child: int, most: int) -> str:
+def answer_text(cut: Cut, child: int, room: int) -> str:
     """Everything that leads to one child.
 
-    >>> answer_text(Groups([["red"], ["blue"]], missing=1, otherwise=1), 1, most=5)
+    >>> answer_text(Groups([["red"], ["blue"]], missing=1, otherwise=1), 1, room=80)
     'no {blue}, other or missing'
     """
     if isinstance(cut, Present):
@@ -90,9 +94,9 @@ def answer_text(cut: Cut, child: int, most: int) -> str:
     text = "no" if child else "yes"
     if isinstance(cut, Groups):
         if cut.arity > 2:
-            text = braced(cut.groups[child], most)
+            text = braced(cut.groups[child], room)
         elif child:
-            text = f"no {braced(cut.groups[child], most)}"
+            text = f"no {braced(cut.groups[child], room)}"
         if child == cut.otherwise:
             text += ", other" if child == cut.missing else " or other"
     return f"{text} or missing" if child == cut.missing else text
@@ -117,22 +121,23 @@ def tally_text(summary: Summary, most: int) -> str:
     """The weight, and the `most` heaviest classes or the spread.
 
     >>> tally_text(Counts("abc", [3, 0, 1]), most=5)
-    'n=4: a 3 (75%), c 1 (25%)'
+    'n=4; a: 3 (75%), c: 1 (25%)'
     """
     total = summary.weight
     if isinstance(summary, Moments):
-        return f"n={figure(total)}: mean {prediction_text(summary)}, sd {_spread_text(summary)}"
-    weights = summary.weights
+        return f"n={figure(total)}; mean {prediction_text(summary)}, sd {_spread_text(summary)}"
+    classes, weights = summary.classes, summary.weights
     present = [index for index, weight in enumerate(weights) if weight]
     rest = len(present) - most
     if rest > 0:
         present = sorted(nlargest(most, present, key=weights.__getitem__))
-    parts = ", ".join(
-        f"{shown(summary.classes[each])} {figure(weights[each])} ({percent(weights[each] / total)})"
+    parts = [
+        f"{shown(classes[each])}: {figure(weights[each])} ({percent(weights[each] / total)})"
         for each in present
-    )
-    tally = f"n={figure(total)}: {parts}" if parts else "n=0"
-    return f"{tally} and {rest:,} more" if rest > 0 else tally
+    ]
+    if rest > 0:
+        parts.append(f"{rest:,} more")
+    return f"n={figure(total)}; {', '.join(parts)}" if parts else "n=0"
 
 
 def _spread_text(moments: Moments) -> str:

@@ -1,5 +1,6 @@
 """Models that the tests of every form share, and strategies for more."""
 
+import re
 import warnings
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
@@ -94,3 +95,15 @@ def forests(draw):
 def with_rows(draw, models):
     model = draw(models)
     return model, draw(st.lists(strategies.rows(model), min_size=10, max_size=20))
+
+
+@cache
+def wide(categories):
+    """One question with an answer for each of many long categories."""
+    names = [f"Municipality of Somewhere {each}" for each in range(categories)]
+    table = {"city": names, "y": [f"class {each % 12}" for each in range(categories)]}
+    return pf.build(pf.dataset(table, categorical=["city"]), categories="multiway")
+
+
+def hidden_leaves(text):
+    return sum(int(each.replace(",", "")) for each in re.findall(r"([\d,]+) lea\w+ hidden", text))

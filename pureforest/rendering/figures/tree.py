@@ -21,8 +21,8 @@ from pureforest.rendering.palette import TRACK, Segment
 _POINTS_PER_INCH = 72
 _MARGIN, _PADDING, _GAP, _STEM, _BAR, _KEY = 12, 6, 8, 12, 5, 9
 _NARROWEST = 70
-# Beyond this an image takes gigabytes.
-_MOST_SQUARE_INCHES = 20_000
+# Rows times columns of boxes. Beyond this an image takes gigabytes.
+_MOST_PLACES = 5000
 
 
 class _Words(NamedTuple):
@@ -54,6 +54,12 @@ class _Box(NamedTuple):
 
 
 def draw_tree(drawing: Drawing) -> Picture:
+    ends = [card.entry.depth for card in drawing.cards if not card.entry.is_open]
+    if len(ends) * (max(ends) + 1) > _MOST_PLACES:
+        raise SettingsError(
+            f"{len(drawing.cards):,} nodes are too many for one figure. Lower max_depth or leave "
+            "it out, or use to_html or to_text."
+        )
     figure = Picture(facecolor=PAPER, layout="none")
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
@@ -64,11 +70,6 @@ def draw_tree(drawing: Drawing) -> Picture:
     right, top = _draw_heading(axes, drawing, font, room=columns[-1][1])
     middles, bottom = _rows(boxes, top)
     width, height = max(right, columns[-1][1]) + _MARGIN, bottom + _MARGIN
-    if width * height > _MOST_SQUARE_INCHES * _POINTS_PER_INCH**2:
-        raise SettingsError(
-            f"{len(boxes):,} nodes are too many for one figure. Lower max_depth or leave it out, "
-            "or use to_html or to_text."
-        )
     figure.set_size_inches(width / _POINTS_PER_INCH, height / _POINTS_PER_INCH)
     axes.set(xlim=(0, width), ylim=(height, 0))
     edges = []
