@@ -2,8 +2,10 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 import msgspec
 from toolz import count
@@ -12,12 +14,15 @@ from pureforest.errors import FormatError
 from pureforest.records.models import Forest, Model, Tree
 from pureforest.records.structure import check_structure
 from pureforest.serialization import document
-from pureforest.serialization.limits import check_bytes, check_nodes
+from pureforest.serialization.limits import check_bytes, check_nesting, check_nodes
 from pureforest.serialization.node_reading import NodeReader
 from pureforest.serialization.schemas import read_schema
 from pureforest.serialization.settings import read_settings
 
+T = TypeVar("T")
+
 _BYTE_ORDER_MARK = "\ufeff".encode()
+_SAFE_RECURSION_LIMIT = 5000
 # Decoded nodes take several times the room of their text, so a very long list is counted first.
 _BYTES_WORTH_COUNTING = 100_000_000
 _ONE_PER_NODE = re.compile(rb'"impurity"\s*:')
@@ -55,7 +60,7 @@ def from_json(text: str | bytes | bytearray) -> Model:
 def check_opening(start: bytes | bytearray) -> None:
     """Refuse by its first bytes what cannot be a JSON object, however long it goes on."""
     opening = start[:256].decode(json.detect_encoding(bytes(start[:4])), "replace").lstrip()
-    if not start or opening[:1] not in "{":
+    if opening[:1] not in "{":
         raise FormatError(
             f"This is not a pureforest model, which is a JSON object: it starts with "
             f"{opening[:40]!r}. from_json takes JSON text, and load takes a path."
@@ -66,14 +71,15 @@ def _document(text: str | bytes | bytearray) -> document.Document:
     with _refusals("$"):
         content = _utf8(text)
         check_opening(content)
+        if sys.getrecursionlimit() > _SAFE_RECURSION_LIMIT:
+            # The decoder relies on that limit to stop before it overflows the stack.
+            check_nesting(content)
         try:
-            return msgspec.json.decode(content, type=document.Document)
+            return _decoded(content, document.Document)
         except msgspec.ValidationError:
             # Another format or version explains any number of other faults, so it comes first.
-            _check_header(content)
+            _check_header(_decoded(content, _Header))
             raise
-        except msgspec.DecodeError as error:
-            raise _syntax_fault(content, error) from None
 
 
 def _utf8(text: str | bytes | bytearray) -> bytes | bytearray:
@@ -84,13 +90,16 @@ def _utf8(text: str | bytes | bytearray) -> bytes | bytearray:
     return text[len(_BYTE_ORDER_MARK) :] if text.startswith(_BYTE_ORDER_MARK) else text
 
 
-def _check_header(content: bytes | bytearray) -> None:
+def _decoded(content: bytes | bytearray, layout: type[T]) -> T:
     try:
-        header = msgspec.json.decode(content, type=_Header)
+        return msgspec.json.decode(content, type=layout)
     except msgspec.ValidationError:
         raise
     except msgspec.DecodeError as error:
         raise _syntax_fault(content, error) from None
+
+
+def _check_header(header: _Header) -> None:
     if header.format != document.FORMAT:
         raise FormatError('This is not a pureforest model: it lacks "format": "pureforest".')
     if header.version > document.VERSION:
@@ -137,7 +146,7 @@ def _refusals(path: str) -> Iterator[None]:
     except UnicodeError as error:
         raise FormatError(f"The text in {path} is not valid Unicode: {error}.") from None
     except RecursionError:
-        raise FormatError("The document is nested far deeper than any model.") from None
+        raise FormatError("The document is nested far deeper than the format allows.") from None
 
 
 _nodes: msgspec.json.Decoder[list[document.Part]] = msgspec.json.Decoder(document.Nodes)

@@ -36,14 +36,16 @@ class Labels(Struct, forbid_unknown_fields=True):
 
 
 def exact(value: Any) -> Any:
-    """The value as it is, unless it is an integer that a float would round."""
+    """The value as it is, but for -0.0 and for an integer that a float would round."""
+    if isinstance(value, float):
+        return value + 0.0
     too_large = isinstance(value, int) and abs(value) > LARGEST_EXACT
     return BigInteger(str(value)) if too_large else value
 
 
 def write_labels(labels: Sequence[Label]) -> Labels:
     names = {kind: _type_name(kind) for kind in set(map(type, labels))}
-    values = list(map(exact, labels) if "int" in names.values() else labels)
+    values = list(labels if names.keys() == {str} else map(exact, labels))
     if len(names) > 1:
         return Labels([names[type(label)] for label in labels], values)
     return Labels(next(iter(names.values()), "str"), values)

@@ -40,7 +40,7 @@ def _write_feature(feature: Feature, extent: Range | UnsetType | None) -> docume
         categories=write_labels(feature.categories) if feature.is_categorical else None,
         unit=document.TIME_UNIT if holds_times(feature) else None,
         zone=feature.zone,
-        range=(float(extent[0]), float(extent[1])) if extent else extent,
+        range=(extent[0] + 0.0, extent[1] + 0.0) if extent else extent,
     )
 
 

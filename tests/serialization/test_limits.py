@@ -56,6 +56,14 @@ def test_deep_nesting_is_refused(opening, after):
         pf.from_json(pf.to_json(classifier()).replace(after, after + opening * 200_000, 1))
 
 
+def test_nesting_is_measured_where_the_recursion_limit_would_not_stop_the_decoder(monkeypatch):
+    monkeypatch.setattr(reading, "_SAFE_RECURSION_LIMIT", 0)
+    with pytest.raises(pf.FormatError, match="limit of 100 levels"):
+        pf.from_json('{"a":' + '["]\\\\", "\\"]",' * 100)
+    brackets = chain_of(pf.Schema([], "y", ['\\"' + "[" * 200, "\\", "{" * 200]), [])
+    assert pf.from_json(pf.to_json(brackets)) == brackets
+
+
 def test_too_many_classes_are_refused():
     document = document_of(classifier())
     document["schema"]["classes"]["values"] = list(range(MAX_CLASSES + 1))

@@ -87,7 +87,7 @@ def test_labels_keep_their_types_and_floats_their_bits(values, threshold):
 
 
 def test_a_large_integer_is_not_confused_with_its_text_or_its_float():
-    values = [2**60 + 1, str(2**60 + 1), float(2**60), -(10**30)]
+    values = [2**60 + 1, str(2**60 + 1), float(2**60), -(10**30), -0.0]
     schema = pf.Schema([pf.Feature("c", "category", values)], "y", values)
     tree = chain_of(schema, [pf.Question("c", pf.Groups([[each] for each in values]))])
     assert_survives(tree, RESAVES.values())

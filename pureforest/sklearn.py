@@ -1,0 +1,328 @@
+"""The bridge to scikit-learn: estimators that grow pureforest models, and `from_sklearn`.
+
+An estimator only holds options and keeps scikit-learn's conventions. `fit` calls `build` or
+`build_forest`, and leaves the value in `model_`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from attrs import evolve
+from toolz import valfilter
+
+from pureforest.errors import DataError, SettingsError, needs_extra
+from pureforest.evaluation.reliance import importances
+from pureforest.growing.forests import MaxFeatures, build_forest
+from pureforest.growing.options import Growth
+from pureforest.growing.trees import build
+from pureforest.kernels.arrays import Array, Floats
+from pureforest.pipeline import verb
+from pureforest.prediction.batches import predicted, probabilities
+from pureforest.pruning.methods import Method, prune
+from pureforest.recipes.sizing import build_pruned
+from pureforest.records.dataset import Dataset
+from pureforest.records.measures import impurities_and_gains
+from pureforest.records.models import Forest, Model, Tree
+from pureforest.records.schema import Feature, Schema, Task
+from pureforest.records.settings import Categories, Criterion
+from pureforest.records.structure import check_structure
+from pureforest.records.table import NodeTable, class_shares
+from pureforest.records.values import labels
+from pureforest.tables.datasets import Names, dataset
+from pureforest.tables.matching import encode_rows
+from pureforest.tables.roles import DEFAULT_TARGET, default_name
+from pureforest.verification.pooling import summed_up
+
+with needs_extra("sklearn"):
+    from sklearn import ensemble, tree
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import (
+        assert_all_finite,
+        check_is_fitted,
+        column_or_1d,
+        validate_data,
+    )
+
+__all__ = ["ForestClassifier", "ForestRegressor", "TreeClassifier", "TreeRegressor", "from_sklearn"]
+
+_TREES = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
+_FORESTS = (
+    ensemble.RandomForestClassifier,
+    ensemble.RandomForestRegressor,
+    ensemble.ExtraTreesClassifier,
+    ensemble.ExtraTreesRegressor,
+)
+_CRITERIA: dict[str, Criterion] = {"entropy": "entropy", "log_loss": "entropy"}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    _task: ClassVar[Task]
+
+    criterion: Criterion | None = None
+    categories: Categories = "subset"
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    min_samples_split: float | None = None
+    min_samples_leaf: float | None = None
+    min_cases: float | None = None
+    min_gain: float | None = None
+    class_weights: Mapping[Any, float] | Literal["balanced"] | None = None
+    monotone: Mapping[str, int] | None = None
+    max_bins: int | None = None
+    chance_penalty: float | None = None
+    categorical: Names = None
+    numeric: Names = None
+    seed: int = 0
+    threads: int | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow `model_` on a table, whose text, dates and missing cells are taken as they are."""
+        if y is None:
+            raise DataError(f"{self!r} requires y to be passed, but the target y is None.")
+        table, answers = self._checked(X, reset=True), column_or_1d(y, warn=True)
+        if self._task == "classification" and answers.dtype.kind == "f":
+            assert_all_finite(answers, input_name="y")
+            check_classification_targets(answers)
+        data = dataset(
+            table,
+            target=y if hasattr(y, "name") else answers,
+            weights=None if sample_weight is None else _row_weights(sample_weight, len(answers)),
+            categorical=self.categorical,
+            numeric=self.numeric,
+            task=self._task,
+        )
+        # An option left at `None` is left to the function that grows the model.
+        given = {name: getattr(self, name) for name in (*Growth.__annotations__, "threads")}
+        self.model_ = self._grown(data, **valfilter(lambda value: value is not None, given))
+        if data.schema.classes:
+            self.classes_ = np.array(data.schema.classes, answers.dtype)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The class or the number for each row."""
+        rows, model = self._rows(X), self.model_
+        found = predicted(model, encode_rows(model.schema, rows, model.asked), self.threads)
+        return self.classes_.take(found) if model.schema.classes else found
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """`importances(model_)` for each column of `X`, in order."""
+        check_is_fitted(self)
+        schema, shares = self.model_.schema, importances(self.model_)
+        columns = schema.columns[: getattr(self, "n_features_in_", -1)]
+        return np.array([shares.get(name, 0.0) for name in columns])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def _grown(self, data: Dataset, **options: Any) -> Model:
+        raise NotImplementedError
+
+    def _rows(self, X: Any) -> Any:
+        check_is_fitted(self)
+        rows = self._checked(X, reset=False)
+        # scikit-learn matches by position if there were no names to fit with.
+        by_position = hasattr(rows, "columns") and not hasattr(self, "feature_names_in_")
+        return np.asarray(rows) if by_position else rows
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """Check names and width. Frames and lists are not made arrays, which would lose types."""
+        if isinstance(X, Mapping) and not hasattr(X, "shape"):  # One sparse format is a dict.
+            return X
+        is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "iuf"
+        as_it_is = is_matrix or hasattr(X, "columns") or isinstance(X, list | tuple)
+        leniency = {"dtype": None, "ensure_all_finite": False, "accept_sparse": "csc"}
+        return validate_data(self, X, reset=reset, skip_check_array=as_it_is, **leniency)
+
+
+def _row_weights(sample_weight: Any, n_rows: int) -> Floats:
+    weights = np.asarray(sample_weight, np.float64)
+    if not weights.any():
+        raise DataError("Every sample_weight is zero. Some row must have a weight above that.")
+    return weights if weights.ndim else np.full(n_rows, weights)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _OneTree(_Estimator):
+    prune: Method | Literal["cv", "cv_one_se"] | None = None
+
+    def _grown(self, data: Dataset, **options: Any) -> Tree:
+        if isinstance(self.prune, Method):
+            return prune(build(data, progress=False, **options), by=self.prune)
+        if self.prune is None:
+            return build(data, progress=False, **options)
+        if self.prune not in ("cv", "cv_one_se"):
+            raise SettingsError(
+                "prune must be 'cv', 'cv_one_se', None or a method such as CostComplexity(0.01); "
+                f"got {self.prune!r}."
+            )
+        one_se = self.prune == "cv_one_se"
+        return build_pruned(data, one_se=one_se, seed=self.seed, progress=False, **options)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _ManyTrees(_Estimator):
+    trees: int = 100
+    max_features: MaxFeatures = "auto"
+
+    def _grown(self, data: Dataset, **options: Any) -> Forest:
+        options |= {"trees": self.trees, "max_features": self.max_features, "seed": self.seed}
+        return build_forest(data, progress=False, **options)
+
+
+class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    _task = "classification"
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's class shares, with a column for each of `classes_`."""
+        rows = self._rows(X)
+        return probabilities(self.model_, rows, threads=self.threads)
+
+
+class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    _task = "regression"
+
+
+class TreeClassifier(_Classifier, _OneTree):
+    """A classification tree for scikit-learn. After `fit`, `model_` is the `Tree`.
+
+    Options are `build`'s, and `dataset`'s `categorical` and `numeric`. `prune` is a pruning
+    method, or "cv" or "cv_one_se" for `build_pruned`, whose folds follow from `seed`.
+
+    >>> TreeClassifier(max_depth=1).fit([["red"], ["green"]], ["Grape", "Apple"]).model_
+    <Tree for 'y': 2 leaves, depth 1>
+    """
+
+
+class TreeRegressor(_Regressor, _OneTree):
+    """A regression tree for scikit-learn, with the options of `TreeClassifier`."""
+
+
+class ForestClassifier(_Classifier, _ManyTrees):
+    """A random forest of classes for scikit-learn. After `fit`, `model_` is the `Forest`.
+
+    Options are `build_forest`'s, and `dataset`'s `categorical` and `numeric`.
+    """
+
+
+class ForestRegressor(_Regressor, _ManyTrees):
+    """A random forest of numbers for scikit-learn, with the options of `ForestClassifier`."""
+
+
+@verb
+def from_sklearn(
+    estimator: Any, /, *, feature_names: Sequence[str] | None = None, target: str = DEFAULT_TARGET
+) -> Model:
+    """A fitted scikit-learn tree or random forest as a `Tree` or `Forest` that predicts the same.
+
+    Features take the names the estimator was fitted with, or `feature_names`, or x0, x1, ...
+    scikit-learn rounds cells to float32 before it compares them, so each threshold is moved to
+    the last float64 that it would still send to the first child.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> fitted = DecisionTreeClassifier().fit([[1], [3]], ["Grape", "Apple"])
+    >>> print(from_sklearn(fitted, feature_names=["diameter"]).root.split.question)
+    Is diameter <= 2.0000001192092896?
+    """
+    if not isinstance(estimator, _TREES + _FORESTS):
+        raise TypeError(
+            "from_sklearn takes a DecisionTree, ExtraTree, RandomForest or ExtraTrees classifier "
+            f"or regressor; got {type(estimator).__name__}. Of a Pipeline pass the last step, and "
+            "of a search its best_estimator_."
+        )
+    check_is_fitted(estimator)
+    if estimator.n_outputs_ > 1:
+        raise SettingsError(
+            f"The estimator predicts {estimator.n_outputs_} outputs, but a pureforest model has "
+            "one target. Fit one estimator for each output."
+        )
+    schema = _schema_of(estimator, feature_names, target)
+    if isinstance(estimator, _FORESTS):
+        return Forest(_converted(member, schema) for member in estimator.estimators_)
+    return _converted(estimator, schema)
+
+
+def _schema_of(estimator: Any, given: Sequence[str] | None, target: str) -> Schema:
+    width = estimator.n_features_in_
+    unnamed = [default_name(position) for position in range(width)]
+    names = labels(getattr(estimator, "feature_names_in_", unnamed) if given is None else given)
+    if isinstance(given, str) or len(names) != width:
+        raise SettingsError(f"feature_names must be a list of {width} names; got {given!r}.")
+    while target in names:
+        target += "_"
+    return Schema(
+        tuple(Feature(str(name)) for name in names), target, getattr(estimator, "classes_", ())
+    )
+
+
+def _converted(estimator: Any, schema: Schema) -> Tree:
+    source = estimator.tree_
+    children = np.column_stack([source.children_left, source.children_right])
+    levels = [np.zeros(1, np.int64)]
+    while len(levels[-1]):
+        below = children[levels[-1]].ravel()
+        levels.append(below[below >= 0])
+    order = np.concatenate(levels)
+    branch = children[order, 0] >= 0
+    missing = branch & (source.missing_go_to_left[order] == 0)
+    threshold = np.where(branch, _float64_thresholds(source.threshold[order]), np.nan)
+    # Infinity sets missing cells apart. Where they too go left, the highest float has its effect.
+    threshold[(threshold == np.inf) & ~missing] = np.finfo(np.float64).max
+    zeros, no_members = np.zeros(len(order), np.int64), np.zeros(0, np.int64)
+    table = NodeTable(
+        arity=2 * branch,
+        feature=np.where(branch, source.feature[order], -1),
+        threshold=threshold,
+        missing=missing.astype(np.int64),
+        otherwise=zeros,
+        n_members=zeros,
+        member_category=no_members,
+        member_child=no_members,
+        gain=np.zeros(len(order)),
+        impurity=np.zeros(len(order)),
+        summary=(_class_weights(source) if schema.classes else _moments(estimator))[order],
+    )
+    check_structure(schema, table)
+    summary = summed_up(table, table.summary, bool(schema.classes))
+    criterion = _CRITERIA.get(estimator.criterion, "gini") if schema.classes else "squared_error"
+    impurity, gain = impurities_and_gains(summary, table.arity, criterion)
+    table = evolve(table, summary=summary, impurity=impurity, gain=gain)
+    return Tree.from_table(schema, table, settings=None)
+
+
+def _float64_thresholds(thresholds: Floats) -> Floats:
+    """For each t, the greatest float64 x for which `float32(x) <= t`."""
+    with np.errstate(over="ignore"):
+        nearest = thresholds.astype(np.float32)
+        low = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+        halfway = (low.astype(np.float64) + np.nextafter(low, np.float32(np.inf))) / 2
+        # A value exactly halfway rounds to the even neighbour, which may be either one.
+        rounds_down = halfway.astype(np.float32) <= thresholds
+    return np.where(rounds_down, halfway, np.nextafter(halfway, -np.inf))
+
+
+def _class_weights(source: Any) -> Floats:
+    """scikit-learn keeps shares. Whole weights are recovered exactly, and give the same shares."""
+    shares, total = source.value[:, 0], source.weighted_n_node_samples[:, None]
+    whole = np.rint(shares * total)
+    exact = np.all(class_shares(whole) == shares, axis=1) & (whole.sum(axis=1) == total[:, 0])
+    weights: Floats = np.where(exact[:, None], whole, shares * total)
+    # Multiplying can round a narrow win into a tie, which an earlier class would take.
+    winner = shares.argmax(axis=1)
+    tied = np.flatnonzero(weights.argmax(axis=1) != winner)
+    weights[tied, winner[tied]] = np.nextafter(weights[tied, winner[tied]], np.inf)
+    return weights
+
+
+def _moments(estimator: Any) -> Floats:
+    """Other criteria than squared error leave no record of the variance within a leaf."""
+    source = estimator.tree_
+    is_variance = estimator.criterion in ("squared_error", "friedman_mse")
+    variance = np.maximum(source.impurity, 0) if is_variance else np.zeros(source.node_count)
+    return np.column_stack([source.weighted_n_node_samples, source.value[:, 0, 0], variance])

@@ -1,0 +1,162 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import NotFittedError
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import pureforest as pf
+from pureforest.growing.options import Growth
+from pureforest.recipes.sizing import build_pruned
+from pureforest.sklearn import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
+
+random = np.random.default_rng(0)
+X = pd.DataFrame(
+    {
+        "color": random.choice(["red", "green", "blue"], 120),
+        "size": np.where(random.random(120) < 0.1, np.nan, random.integers(0, 10, 120)),
+        "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 9, 120), "D"),
+    }
+)
+ripe = (X["color"] == "red") | (X["size"] > 6)
+LABELS = pd.Series(np.where(ripe, "ripe", "raw"), name="state")
+NUMBERS = pd.Series(100 * ripe + random.integers(0, 20, 120), name="price")
+WEIGHTS = random.integers(1, 4, 120)
+
+
+def expected_failures(estimator):
+    failures = {}
+    if isinstance(estimator, ForestClassifier | ForestRegressor):
+        reason = "A bootstrap sample draws a weighted row whole, but its repeats one by one."
+        failures["check_sample_weight_equivalence_on_dense_data"] = reason
+        failures["check_sample_weight_equivalence_on_sparse_data"] = reason
+    return failures
+
+
+@parametrize_with_checks(
+    [TreeClassifier(), TreeRegressor(), ForestClassifier(trees=5), ForestRegressor(trees=5)],
+    expected_failed_checks=expected_failures,
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "grow", "y"),
+    [
+        (TreeClassifier(), pf.build(), LABELS),
+        (TreeRegressor(), pf.build(), NUMBERS),
+        (ForestClassifier(), pf.build_forest(), LABELS),
+        (
+            ForestRegressor(trees=3, seed=4, max_features=None, max_leaves=5, chance_penalty=0),
+            pf.build_forest(trees=3, seed=4, max_features=None, max_leaves=5, chance_penalty=0),
+            NUMBERS,
+        ),
+        (
+            TreeClassifier(criterion="entropy", class_weights={"raw": 3}, monotone={"size": 1}),
+            pf.build(criterion="entropy", class_weights={"raw": 3}, monotone={"size": 1}),
+            LABELS,
+        ),
+        (
+            TreeRegressor(prune=pf.MaxLeaves(4)),
+            lambda data: pf.prune(pf.build(data), by=pf.MaxLeaves(4)),
+            NUMBERS,
+        ),
+        (TreeRegressor(prune="cv", seed=2), build_pruned(seed=2), NUMBERS),
+        (TreeRegressor(prune="cv_one_se"), build_pruned(one_se=True), NUMBERS),
+    ],
+)
+def test_an_estimator_holds_the_model_that_the_verbs_grow(estimator, grow, y):
+    task = "classification" if y is LABELS else "regression"
+    model = grow(pf.dataset(X, target=y, weights=WEIGHTS, task=task))
+    fitted = pickle.loads(pickle.dumps(clone(estimator).fit(X, y, sample_weight=WEIGHTS)))
+    assert fitted.model_ == model
+    assert fitted.predict(X).tolist() == pf.predict(model, X).tolist()
+    if y is LABELS:
+        assert np.array_equal(fitted.predict_proba(X), pf.probabilities(model, X))
+
+
+@pytest.mark.parametrize("kind", [TreeClassifier, TreeRegressor, ForestClassifier, ForestRegressor])
+def test_every_option_of_growing_is_a_parameter(kind):
+    assert kind().get_params().keys() >= Growth.__annotations__.keys()
+    assert repr(kind(max_depth=2)) == f"{kind.__name__}(max_depth=2)"
+    with pytest.raises(NotFittedError):
+        kind().predict(X)
+
+
+def test_grid_search_over_a_pipeline_with_text_columns():
+    filling = make_column_transformer((SimpleImputer(), ["size"]), remainder="passthrough")
+    grid = {
+        "treeclassifier__max_depth": np.array([1, 3]),
+        "treeclassifier__prune": [None, pf.CostComplexity(0.001)],
+    }
+    for output in ("default", "pandas"):
+        pipeline = make_pipeline(filling.set_output(transform=output), TreeClassifier())
+        search = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(X, LABELS)
+        assert search.best_params_["treeclassifier__max_depth"] == 3
+        assert search.score(X, LABELS) == 1
+    assert cross_val_score(ForestClassifier(trees=9), X, LABELS, scoring="roc_auc").min() > 0.9
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pl.from_pandas,
+        pa.Table.from_pandas,
+        lambda frame: frame.to_numpy(),
+        lambda frame: frame.to_numpy().tolist(),
+        lambda frame: frame.to_dict("records"),
+        lambda frame: frame.to_dict("list"),
+        lambda frame: frame.set_axis([7, 3, 5], axis=1),
+    ],
+)
+def test_any_table_serves(convert):
+    fitted = TreeClassifier().fit(convert(X), LABELS.tolist())
+    assert fitted.predict(convert(X)).tolist() == LABELS.tolist()
+    assert fitted.feature_importances_.round(2).tolist() == (
+        TreeClassifier().fit(X, LABELS).feature_importances_.round(2).tolist()
+    )
+
+
+def test_names_on_one_side_only_match_by_position():
+    for fitted_on, asked in ((X, X.to_numpy()), (X.to_numpy(), X)):
+        with pytest.warns(UserWarning, match="feature names"):
+            assert TreeClassifier().fit(fitted_on, LABELS).score(asked, LABELS) == 1
+
+
+@pytest.mark.parametrize(
+    "y", [[500, 20], [True, False], ["2", "1"], np.float32([2, 1]), np.uint8([7, 3])]
+)
+def test_labels_come_back_as_they_were_given(y):
+    fitted = TreeClassifier().fit([[0], [1]], y)
+    assert fitted.classes_.tolist() == sorted(y)
+    assert fitted.predict([[0], [1]]).tolist() == list(y)
+    assert fitted.predict([[0]]).dtype == np.asarray(y).dtype
+
+
+def test_importances_keep_a_place_for_a_column_that_was_left_out():
+    table = X.assign(code=[f"row {number}" for number in range(120)])[["code", *X]]
+    with pytest.warns(pf.DataWarning, match="code"):
+        fitted = TreeClassifier().fit(table, LABELS)
+    shares = pf.importances(fitted.model_)
+    assert fitted.feature_importances_.tolist() == [0, *(shares[name] for name in X)]
+
+
+def test_numbers_can_be_declared_categories():
+    fitted = TreeClassifier(categorical=[0], max_depth=1).fit([[1], [2], [3]], ["a", "b", "a"])
+    assert fitted.predict([[1], [2], [3]]).tolist() == ["a", "b", "a"]
+
+
+@pytest.mark.parametrize("option", [{"prune": 0.01}, {"criterion": "gine"}, {"max_depth": -1}])
+def test_a_bad_option_is_named_at_fit(option):
+    estimator = TreeClassifier(**option)
+    with pytest.raises(pf.SettingsError, match=next(iter(option))):
+        estimator.fit(X, LABELS)
