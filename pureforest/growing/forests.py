@@ -69,8 +69,9 @@ def build_forest(
     `executor` is a `concurrent.futures.Executor` or a `distributed.Client`; without one, trees
     grow on `threads`. The forest follows from the data and `seed` alone.
 
-    >>> build_forest({"x": [1, 2, 3, 4], "y": ["a", "a", "b", "b"]}, trees=3).trees[2].settings.sample.position
-    2
+    >>> table = {"x": [1, 2, 3, 4], "y": ["a", "a", "b", "b"]}
+    >>> len((build_forest(table, trees=3) + build_forest(table, trees=2, seed=1)).trees)
+    5
     """
     data = as_dataset(data)
     positions = range(whole_number("trees", trees, least=1))

@@ -5,10 +5,12 @@ Kernels allocate nothing: they are compiled without reference counts, which thre
 for, and fill the arrays they are handed.
 """
 
+import gc
 import hashlib
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from threading import Lock
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
@@ -22,6 +24,7 @@ STEPS_WORTH_COMPILING = 300_000
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _unregistered: dict[Callable[..., Any], dict[str, bool]] = {}
+_spliced: set[Callable[..., Any]] = set()
 _steps_asked = 0.0
 _lock = Lock()
 
@@ -35,6 +38,12 @@ def inner(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Mark a function that kernels call in their hottest loops, where a call would show."""
     _unregistered[function] = {"forceinline": True}
+    return function
+
+
+def spliced(function: Function) -> Function:
+    """Mark a large function with one caller. Copied into that first, it is optimised only once."""
+    _spliced.add(function)
     return function
 
 
@@ -69,15 +78,36 @@ def _compile(source: Callable[P, R]) -> Callable[P, R]:
     while _unregistered:
         function, options = _unregistered.popitem()
         register_jitable(no_cpython_wrapper=True, **_OPTIONS, **options)(function)
+
+    def with_splices(function: Callable[..., Any]) -> FunctionType:
+        names = function.__globals__.copy()
+        for callee in _spliced:
+            if callee.__name__ in function.__code__.co_names:
+                names[callee.__name__] = numba.njit(with_splices(callee), inline="always")
+        return FunctionType(function.__code__, names, function.__name__)
+
     # numba's cache watches only the entry point's own file, and ignores bounds checking.
     # Naming the entry for all that it depends on keeps stale code from being loaded.
-    entry = FunctionType(source.__code__, source.__globals__, source.__name__)
+    entry = with_splices(source)
     entry.__qualname__ = f"{source.__name__}_{_digest(source, numba.config.BOUNDSCHECK)}"
     try:
         compiled = numba.njit(entry, nogil=True, cache=True, **_OPTIONS)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
         compiled = numba.njit(entry, nogil=True, **_OPTIONS)
+    compiled.compile = _collector_paused()(compiled.compile)
     return cast("Callable[P, R]", compiled)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes millions of objects, and searching them for garbage takes seconds."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _digest(source: Callable[..., Any], bounds_checked: object) -> str:

@@ -12,7 +12,7 @@ from pureforest.kernels.grouping import (
 from pureforest.kernels.impurity import ENTROPY
 from pureforest.kernels.ordering import add_item, order_by, start_left
 from pureforest.kernels.narrowing import open_promising_bins
-from pureforest.kernels.runtime import inlined
+from pureforest.kernels.runtime import inlined, spliced
 from pureforest.kernels.scoring import NOTHING, two_way_allowed, two_way_drop, x_log_x
 from pureforest.kernels.sweeping import sweep_prefixes, sweep_subsets
 from pureforest.kernels.workspace import (
@@ -33,7 +33,7 @@ from pureforest.kernels.workspace import (
 )
 
 
-@inlined
+@spliced
 def search_feature(
     table: Table,
     rules: Rules,
@@ -125,7 +125,7 @@ def _cost_of_choice(rules: Rules, scratch: Scratch, focus: Focus, style: int, n_
     return bits * focus.case * 2 * log(2.0) * focus.mass / focus.tally / (focus.width - 1)
 
 
-@inlined
+@spliced
 def _split_two_ways(
     rules: Rules,
     rows: Rows,

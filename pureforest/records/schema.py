@@ -1,5 +1,6 @@
 """What a model knows about the table it came from."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from math import isfinite
 from typing import Any, Literal, get_args
@@ -14,6 +15,11 @@ from pureforest.records.values import Label, Ordered, from_number, labels, typed
 Kind = Literal["number", "date", "timestamp", "time", "duration", "category", "ordinal"]
 Task = Literal["classification", "regression"]
 Range = tuple[float, float]
+
+
+def as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
+    """`tuple`, as a converter that type checkers understand."""
+    return tuple(items)
 
 
 def reduce_to_fields(record: Any) -> tuple[type, tuple[Any, ...]]:
@@ -78,13 +84,14 @@ class Schema:
     'classification'
     """
 
-    features: tuple[Feature, ...] = field(converter=tuple)
+    features: tuple[Feature, ...] = field(converter=as_tuple)
     target: str
     classes: tuple[Label, ...] = field(default=(), converter=labels, eq=typed)
     columns: tuple[str, ...] = field(
-        default=Factory(lambda self: (*self.names, self.target), takes_self=True), converter=tuple
+        default=Factory(lambda self: (*self.names, self.target), takes_self=True),
+        converter=as_tuple,
     )
-    ranges: tuple[Range | None, ...] = field(default=(), converter=tuple, eq=False, repr=False)
+    ranges: tuple[Range | None, ...] = field(default=(), converter=as_tuple, eq=False, repr=False)
 
     __reduce__ = reduce_to_fields
 

@@ -6,16 +6,22 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from toolz import concat, unique
 
 from pureforest.errors import FormatError, SettingsError, suggestion
 from pureforest.records.nodes import Branch, Leaf, Node
 from pureforest.records.questions import AtMost, Cut, Groups, Present, Question, Split
-from pureforest.records.schema import Feature, Schema
+from pureforest.records.schema import Feature, Kind, Schema
 from pureforest.records.summaries import Counts, Moments, Summary
 from pureforest.records.table import NodeTable
 from pureforest.records.values import Label, to_number
 
-_THRESHOLD_TYPES = {"date": date, "timestamp": datetime, "time": time, "duration": timedelta}
+_THRESHOLD_TYPES: dict[Kind, type] = {
+    "date": date,
+    "timestamp": datetime,
+    "time": time,
+    "duration": timedelta,
+}
 
 
 class FlatQuestion(NamedTuple):
@@ -95,8 +101,7 @@ def flatten(schema: Schema, root: Node) -> NodeTable:
 
 def flat_question(schema: Schema, question: Question) -> FlatQuestion:
     """A question in the schema's numbers, or a `SettingsError` that says why it does not fit."""
-    if not (isinstance(question, Question) and isinstance(question.cut, Cut)):
-        raise SettingsError(f"Expected a Question with AtMost, Groups or Present: {question!r}.")
+    _check_is_question(question)
     feature, cut = schema.feature(question.feature), question.cut
     position, missing = schema.positions[feature.name], _child("missing", cut.missing, cut.arity)
     match cut:
@@ -107,6 +112,27 @@ def flat_question(schema: Schema, question: Question) -> FlatQuestion:
             members = _flat_members(feature, groups)
             return FlatQuestion(cut.arity, position, nan, missing, otherwise, members)
     return FlatQuestion(2, position, inf, missing)
+
+
+def feature_asked(question: Question) -> Feature:
+    """As much of a feature as a question gives away."""
+    _check_is_question(question)
+    match question.cut:
+        case Groups(groups):
+            return Feature(question.feature, "category", unique(concat(groups)))
+        case AtMost(datetime() as moment):
+            zone = None if moment.utcoffset() is None else "UTC"
+            return Feature(question.feature, "timestamp", zone=zone)
+        case AtMost(threshold):
+            for kind, its_type in _THRESHOLD_TYPES.items():
+                if isinstance(threshold, its_type):
+                    return Feature(question.feature, kind)
+    return Feature(question.feature)
+
+
+def _check_is_question(question: object) -> None:
+    if not (isinstance(question, Question) and isinstance(question.cut, Cut)):
+        raise SettingsError(f"Expected a Question with AtMost, Groups or Present: {question!r}.")
 
 
 def _flat_split(schema: Schema, node: object) -> tuple[FlatQuestion, float]:

@@ -1,0 +1,70 @@
+"""Quinlan's two learners, as options of `build`."""
+
+from typing import Any, Unpack
+
+from pureforest.errors import SettingsError
+from pureforest.growing.options import Growth
+from pureforest.growing.trees import build
+from pureforest.pipeline import pipe, verb
+from pureforest.pruning.methods import CostComplexity, Pessimistic, prune
+from pureforest.records.dataset import Dataset
+from pureforest.records.models import Tree
+from pureforest.tables.datasets import as_dataset
+
+_ID3: Growth = {"criterion": "entropy", "categories": "multiway", "min_gain": 0}
+_C45: Growth = _ID3 | {"criterion": "gain_ratio", "min_cases": 2}
+
+
+@verb
+def id3(
+    data: Dataset | Any,
+    /,
+    *,
+    threads: int | None = None,
+    progress: bool = True,
+    **options: Unpack[Growth],
+) -> Tree:
+    """ID3: entropy, a child for each category, and no split without gain.
+
+    Options are `build`'s, and override those three. Ordered features get thresholds.
+
+    >>> tree = id3({"sky": ["sun", "rain", "cloud"], "play": ["yes", "no", "yes"]})
+    >>> print(tree.root.split.question)
+    What is sky?
+    """
+    return build(_classified(data, "id3"), threads=threads, progress=progress, **_ID3 | options)
+
+
+@verb
+def c45(
+    data: Dataset | Any,
+    /,
+    *,
+    confidence: float = 0.25,
+    threads: int | None = None,
+    progress: bool = True,
+    **options: Unpack[Growth],
+) -> Tree:
+    """C4.5: gain ratio, a child for each category, `min_cases=2`, and then pessimistic pruning.
+
+    A lower `confidence` prunes more. Other options are `build`'s. Weights count as cases.
+
+    >>> c45({"x": range(12), "y": list("aaaaaabbbbab")}).n_leaves
+    2
+    """
+    return pipe(
+        _classified(data, "c45"),
+        build(threads=threads, progress=progress, **_C45 | options),
+        prune(by=CostComplexity(0)),
+        prune(by=Pessimistic(confidence)),
+    )
+
+
+def _classified(table: Any, name: str) -> Dataset:
+    data = as_dataset(table)
+    if not data.schema.classes:
+        raise SettingsError(
+            f"{name} is for classification, but {data.schema.target!r} is a regression target. "
+            "Use learn or build, or make the dataset with task='classification'."
+        )
+    return data
