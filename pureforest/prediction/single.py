@@ -17,7 +17,8 @@ from pureforest.tables.layouts import unnamed_layouts
 from pureforest.tables.matching import encode_row
 from pureforest.tables.scalars import EXACT_INTEGERS
 
-Predictor = Callable[[Any], Any]
+# It is kept with its model and handed that model, since holding it would make a cycle.
+Predictor = Callable[[Any, Any], Any]
 
 # Cells of these types compare with a threshold just as their encoded numbers would.
 _are_plain = frozenset({float, int, bool, np.float64}).issuperset
@@ -34,7 +35,7 @@ def classify_one(model: Model, /, row: Any) -> Label:
     """
     if type(model) is not Tree or not model.schema.classes:
         require_classes(model, "classify_one", instead="predict_one")
-    label: Label = derived(model, _predictor)(row)
+    label: Label = derived(model, _predictor)(model, row)
     return label
 
 
@@ -48,7 +49,7 @@ def predict_one(model: Model, /, row: Any) -> Label:
     """
     if type(model) is not Tree:
         trees_of(model, "predict_one")
-    answer: Label = derived(model, _predictor)(row)
+    answer: Label = derived(model, _predictor)(model, row)
     return answer
 
 
@@ -89,11 +90,11 @@ def _views(tree: Tree) -> _Views:
 
 def _predictor(model: Model) -> Predictor:
     if isinstance(model, Forest):
-        return lambda row: _forest_answer(model, row)
-    schema, asked, answers = model.schema, model.asked, node_answers(model).tolist()
+        return _forest_answer
+    answers = node_answers(model).tolist()
 
-    def general(row: Any) -> Any:
-        return answers[path_of(model, encode_row(schema, row, asked))[-1]]
+    def general(tree: Tree, row: Any) -> Any:
+        return answers[path_of(tree, encode_row(tree.schema, row, tree.asked))[-1]]
 
     return _shortcut(model, answers, general) if _compares_plainly(model) else general
 
@@ -128,7 +129,7 @@ def _shortcut(tree: Tree, answers: list[Any], general: Predictor) -> Predictor:
     }
     root = _linked(tree, answers)
 
-    def answer(row: Any) -> Any:
+    def answer(tree: Tree, row: Any) -> Any:
         kind = type(row)
         try:
             if kind is np.ndarray and row.ndim == 1 and row.dtype in _PLAIN_ARRAYS:
@@ -142,7 +143,7 @@ def _shortcut(tree: Tree, answers: list[Any], general: Predictor) -> Predictor:
         except KeyError:
             cells = None
         if cells is None:
-            return general(row)
+            return general(tree, row)
         node = root
         while type(node) is tuple:
             place, threshold, first, second, missing = node

@@ -33,7 +33,7 @@ Declared = Literal["category", "ordinal"]
 NO_TIME = np.iinfo(np.int64).min
 _FLOAT_TYPES = frozenset({float, np.float64, np.float32})
 _INTEGER_TYPES = frozenset({int, np.int64, np.int32, np.uint8})
-NUMBER_TYPES = _FLOAT_TYPES | _INTEGER_TYPES
+_NUMBER_TYPES = _FLOAT_TYPES | _INTEGER_TYPES
 
 
 @frozen(eq=False)
@@ -85,9 +85,14 @@ class Coded:
         return np.bincount(self.codes, minlength=len(self.values))
 
     @cached_property
+    def is_present(self) -> Flags:
+        """Which of `values` some row holds, the missing one aside."""
+        flags: Flags = (self.counts > 0) & [value is not None for value in self.values]
+        return flags
+
+    @cached_property
     def present(self) -> list[Any]:
-        """The values that some row holds, the missing one aside."""
-        return [each for each in compress(self.values, self.counts.tolist()) if each is not None]
+        return list(compress(self.values, self.is_present.tolist()))
 
     def first(self, flagged: Iterable[bool]) -> tuple[int, Cell] | None:
         """The first row whose value is flagged, and that value."""
@@ -154,6 +159,12 @@ def cells_of(column: Column) -> list[Cell]:
     return [column.values[code] for code in column.codes.tolist()]
 
 
+def are_alike(first: Column, second: Column) -> bool:
+    """Whether two columns from the same kind of container hold the same cells."""
+    first, second = coded(first), coded(second)
+    return first.values == second.values and np.array_equal(first.codes, second.codes)
+
+
 def are_exact(levels: Floats) -> bool:
     """Whether ascending floats lie where each integer has a float to itself."""
     return not len(levels) or bool(levels[0] > -EXACT_INTEGERS and levels[-1] < EXACT_INTEGERS)
@@ -192,15 +203,10 @@ def _any_inexact(floats: Floats) -> bool:
     return bool((np.abs(floats) >= EXACT_INTEGERS).any())
 
 
-def packed_floats(numbers: Sequence[Any]) -> Floats:
-    """Python numbers as an array, at a third of the cost of `np.array`."""
-    return np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
-
-
 def column_of_cells(cells: Sequence[Any]) -> Column:
     """A list of Python objects as a column."""
     types = set(map(type, cells))
-    if types - {NoneType} <= NUMBER_TYPES and (numbers := _numbers(cells, types)) is not None:
+    if types - {NoneType} <= _NUMBER_TYPES and (numbers := _numbers(cells, types)) is not None:
         return numbers
     if len(types - {str, NoneType}) > 1:
         # Hashing would merge True with 1, and let the order of the rows decide between them.
@@ -218,7 +224,10 @@ def column_of_cells(cells: Sequence[Any]) -> Column:
 def _numbers(cells: Sequence[Any], types: set[type]) -> Numbers | None:
     """The cells as an array, unless that would round an integer."""
     try:
-        floats = np.array(cells, np.float64) if NoneType in types else packed_floats(cells)
+        if NoneType in types:
+            floats = np.array(cells, np.float64)
+        else:  # Quicker than NumPy's own conversion.
+            floats = np.frombuffer(struct.Struct(f"{len(cells)}d").pack(*cells))
     except (OverflowError, struct.error):
         return None
     if types & _INTEGER_TYPES and _any_inexact(floats):

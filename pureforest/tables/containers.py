@@ -1,61 +1,35 @@
-"""Every kind of table behind one interface, whose columns are read only when they are wanted."""
+"""Recognise the containers that tables, columns and rows come in."""
 
 import os
+import struct
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from functools import cache
-from itertools import chain
-from operator import itemgetter
+from itertools import chain, starmap
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
-from attrs import field, frozen
-from toolz import frequencies, unique
+from attrs import frozen
+from toolz import unique
 
 from pureforest.errors import DataError
 from pureforest.kernels.arrays import Array
-from pureforest.tables.columns import (
-    NUMBER_TYPES,
-    Column,
-    Numbers,
-    checked,
-    column_of_array,
-    column_of_cells,
+from pureforest.tables.columns import Column, column_of_array, column_of_cells
+from pureforest.tables.frames import (
+    arrow_column,
+    arrow_table,
+    pandas_column,
+    pandas_table,
+    polars_column,
+    polars_table,
 )
-from pureforest.tables.frames import arrow_column, pandas_column, polars_column
 from pureforest.tables.scalars import is_from
+from pureforest.tables.table import Table, refuse_repeats
 
 _KINDS = "a dataframe, a 2-D array, a list of rows, a list of dicts or a dict of columns"
 _ONE_ROW = "For a single row, use classify_one or predict_one, or put the row in a list."
-
-
-def _all_different(table: object, attribute: object, keys: Sequence[Hashable] | None) -> None:
-    if keys is not None and len(set(map(str, keys))) < len(keys):
-        name = next(name for name, count in frequencies(map(str, keys)).items() if count > 1)
-        raise DataError(f"Two columns are named {name!r}. Rename or drop one of them.")
-
-
-@frozen(eq=False)
-class Table:
-    """A table's shape, its own keys for its columns if it has any, and ways to read it."""
-
-    n_rows: int
-    width: int
-    keys: Sequence[Hashable] | None = field(validator=_all_different)
-    read: Callable[[int], Column]
-    # Whether a column's type alone says that it holds numbers.
-    holds_numbers: Callable[[int], bool] = lambda position: False
-    # All the cells as one numeric array, if they can be had that way cheaply.
-    matrix: Callable[[], Array | None] = lambda: None
-
-    @property
-    def is_unnamed(self) -> bool:
-        """Whether there are no keys, or only the numbers that pandas gives in place of them."""
-        return self.keys is None or list(self.keys) == list(range(self.width))
-
-    def column(self, position: int, name: str) -> Column:
-        """A column, under the name that errors should call it."""
-        return checked(name, self.read(position))
 
 
 def table_of(source: Any) -> Table:
@@ -67,11 +41,11 @@ def table_of(source: Any) -> Table:
     if isinstance(source, Mapping):
         return _of_columns(source)
     if is_from(source, "pandas", "DataFrame"):
-        return _of_pandas(source)
+        return pandas_table(source)
     if is_from(source, "polars", "DataFrame"):
-        return _of_polars(source)
+        return polars_table(source)
     if is_from(source, "pyarrow", "Table", "RecordBatch"):
-        return _of_arrow(source)
+        return arrow_table(source)
     if is_from(source, "scipy.sparse", "sparray", "spmatrix"):
         return _of_sparse(source.tocsc())
     if isinstance(source, str | bytes | os.PathLike):
@@ -126,40 +100,6 @@ def _of_sparse(matrix: Any) -> Table:
     return Table(n_rows, width, None, read, lambda position: matrix.dtype.kind in "iuf")
 
 
-def _of_pandas(frame: Any) -> Table:
-    keys = frame.columns.tolist()
-    dtypes = cache(lambda: frame.dtypes.tolist())
-    return Table(
-        len(frame),
-        len(keys),
-        keys,
-        lambda position: pandas_column(frame[keys[position]]),
-        lambda position: dtypes()[position].kind in "iuf",
-    )
-
-
-def _of_polars(frame: Any) -> Table:
-    return Table(
-        frame.height,
-        frame.width,
-        frame.columns,
-        lambda position: polars_column(frame.to_series(position)),
-        lambda position: frame.to_series(position).dtype.is_numeric(),
-    )
-
-
-def _of_arrow(frame: Any) -> Table:
-    from pyarrow.types import is_floating, is_integer
-
-    return Table(
-        frame.num_rows,
-        frame.num_columns,
-        frame.schema.names,
-        lambda position: arrow_column(frame.column(position)),
-        lambda position: is_floating(kind := frame.field(position).type) or is_integer(kind),
-    )
-
-
 def _of_columns(source: Mapping[Any, Any]) -> Table:
     keys = list(source)
     columns = [sized_cells(f"Column {key!r}", source[key], f" {_ONE_ROW}") for key in keys]
@@ -187,10 +127,16 @@ def sized_cells(subject: str, cells: Any, advice: str = "") -> Any:
 
 @frozen
 class _OneColumn:
+    """A table of one column, in the place of a Series."""
+
     table: Table
 
     def __len__(self) -> int:
         return self.table.n_rows
+
+    @property
+    def name(self) -> Hashable:
+        return self.table.keys[0] if self.table.keys else None
 
 
 def column_of(cells: Any) -> Column:
@@ -201,9 +147,8 @@ def column_of(cells: Any) -> Column:
         return column_of_cells(cells)
     if isinstance(cells, _OneColumn):
         return cells.table.read(0)
-    if is_from(cells, "pandas", "Series", "Index") or is_from(
-        cells, "pandas.api.extensions", "ExtensionArray"
-    ):
+    is_pandas_array = is_from(cells, "pandas.api.extensions", "ExtensionArray")
+    if is_pandas_array or is_from(cells, "pandas", "Series", "Index"):
         return pandas_column(cells)
     if is_from(cells, "polars", "Series"):
         return polars_column(cells)
@@ -216,12 +161,12 @@ def column_of(cells: Any) -> Column:
 
 def plain_row(row: Any, number: int = 0) -> dict[Any, Any] | Sequence[Any]:
     """A row as a dict if its cells have names, and otherwise as a list or tuple."""
-    if type(row) in (dict, list, tuple):
-        return row  # type: ignore[no-any-return]
+    if type(row) is dict or type(row) is list or type(row) is tuple:
+        return row
     if isinstance(row, Mapping):
         return dict(row)
     if is_from(row, "pandas", "Series"):
-        _all_different(row, None, keys := row.index.tolist())
+        refuse_repeats(keys := row.index.tolist())
         return dict(zip(keys, row.tolist(), strict=True))
     if names := row.dtype.names if isinstance(row, np.void) else getattr(row, "_fields", None):
         return dict(zip(names, row, strict=True))
@@ -241,17 +186,23 @@ def _of_rows(rows: Sequence[Any]) -> Table:
     types = set(map(type, rows))
     if len(types) == 1 and issubclass(kind := next(iter(types)), tuple):
         return _of_sequences(rows, getattr(kind, "_fields", None))
+    if types == {np.ndarray} and _can_be_stacked(rows):
+        return _of_array(np.array(rows))
     if not types <= {dict, list, tuple}:
         rows = [plain_row(row, number) for number, row in enumerate(rows)]
         types = set(map(type, rows))
     if dict not in types:
         return _of_sequences(rows, None)
     if len(types) > 1:
-        odd = next(
-            n for n, row in enumerate(rows) if (type(row) is dict) != (type(rows[0]) is dict)
-        )
+        is_named = [type(row) is dict for row in rows]
+        odd = is_named.index(not is_named[0])
         raise DataError(f"Of rows 0 and {odd}, only one names its cells. All must, or none.")
     return _of_dicts(rows)
+
+
+def _can_be_stacked(rows: Sequence[Array]) -> bool:
+    alike = all(len(set(map(attrgetter(trait), rows))) == 1 for trait in ("shape", "dtype"))
+    return alike and rows[0].ndim == 1 and rows[0].dtype.kind in "iuf"
 
 
 def _of_sequences(rows: Sequence[Sequence[Any]], keys: Sequence[str] | None) -> Table:
@@ -262,17 +213,23 @@ def _of_sequences(rows: Sequence[Sequence[Any]], keys: Sequence[str] | None) -> 
             f"The rows are ragged: row {odd} has {len(rows[odd])} cells, but row 0 has {width}. "
             "Write None for a missing cell."
         )
-    cells = list(chain.from_iterable(rows))
-
-    def matrix() -> Array | None:
-        if NUMBER_TYPES.issuperset(map(type, cells[:width])):
-            whole = column_of_cells(cells)
-            return whole.array.reshape(len(rows), width) if isinstance(whole, Numbers) else None
-        return None
-
+    cells = cache(lambda: list(chain.from_iterable(rows)))
     return Table(
-        len(rows), width, keys, lambda first: column_of_cells(cells[first::width]), matrix=matrix
+        len(rows),
+        width,
+        keys,
+        lambda position: column_of_cells(cells()[position::width]),
+        matrix=lambda: _float_matrix(rows, width),
     )
+
+
+def _float_matrix(rows: Sequence[Sequence[Any]], width: int) -> Array | None:
+    """Rows of nothing but Python numbers as a matrix. Adding them up is the quickest check."""
+    with suppress(TypeError, ArithmeticError, struct.error), np.errstate(all="ignore"):
+        if type(sum(rows[0], 0.0)) is float and type(sum(map(sum, rows), 0.0)) is float:
+            packed = b"".join(starmap(struct.Struct(f"{width}d").pack, rows))
+            return np.frombuffer(packed).reshape(len(rows), width)
+    return None
 
 
 def _of_dicts(rows: Sequence[dict[Any, Any]]) -> Table:

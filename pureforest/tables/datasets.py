@@ -12,10 +12,11 @@ from pureforest.pipeline import verb
 from pureforest.records.columns import Columns, gather_columns
 from pureforest.records.dataset import Dataset
 from pureforest.records.schema import Feature, Schema, Task
-from pureforest.tables.columns import Column, cells_of, checked
-from pureforest.tables.containers import Table, column_of, sized_cells, table_of
+from pureforest.tables.columns import Column, are_alike, checked
+from pureforest.tables.containers import column_of, sized_cells, table_of
 from pureforest.tables.kinds import Treatment, encode_feature, rank_numbers
 from pureforest.tables.roles import DEFAULT_TARGET, Header, check_one_role_each, header_of
+from pureforest.tables.table import Table
 from pureforest.tables.targets import check_squares, encode_target, encode_weights
 
 Names = Iterable[Hashable] | Hashable
@@ -89,8 +90,10 @@ def dataset(
     treatments.update(dict.fromkeys(as_numbers, "numeric"))
     wanted = {each: header.names[each] for each in candidates if each != place}
     features, ranked = _features(source, wanted, treatments)
-    layout = {**header.names, source.width if place is None else place: name}
-    schema = Schema(features, name, classes, layout.values())
+    layout = [name if each == place else known for each, known in header.names.items()]
+    if place is None and len(layout) == len(features):
+        layout.append(name)  # As if the target had been the table's last column.
+    schema = Schema(tuple(features), name, classes, tuple(layout))
     return Dataset(schema, ranked, encoded_target, row_weights)
 
 
@@ -114,12 +117,12 @@ def _target(
 
 
 def _separate_target(table: Table, header: Header, target: Any) -> tuple[int | None, str, Column]:
-    name = getattr(target, "name", None)
-    name = name if name and isinstance(name, str) else None
-    labels = _separate_column("target", name or DEFAULT_TARGET, target, table)
-    place = header.positions.get(name or "")
+    cells = sized_cells("target=", target)
+    name = own if isinstance(own := getattr(cells, "name", None), str) else ""
+    labels = _separate_column("target", name or DEFAULT_TARGET, cells, table)
+    place = header.positions.get(name)
     # `target=frame["species"]` must not leave the answer among the features.
-    if name and place is not None and cells_of(table.column(place, name)) == cells_of(labels):
+    if name and place is not None and are_alike(table.column(place, name), labels):
         return place, name, labels
     name = name if name and place is None else DEFAULT_TARGET
     while name in header.positions:
@@ -127,8 +130,7 @@ def _separate_target(table: Table, header: Header, target: Any) -> tuple[int | N
     return None, name, labels
 
 
-def _separate_column(option: str, name: str, given: Any, table: Table) -> Column:
-    cells = sized_cells(f"{option}=", given)
+def _separate_column(option: str, name: str, cells: Any, table: Table) -> Column:
     if len(cells) != table.n_rows:
         raise DataError(
             f"{option}= has {len(cells):,} values, but the table has {table.n_rows:,} rows. "
@@ -141,7 +143,8 @@ def _weights(table: Table, header: Header, weights: Any) -> Floats:
     if weights is None:
         return np.ones(table.n_rows)
     if not header.is_reference(weights):
-        return encode_weights("weights", _separate_column("weights", "weights", weights, table))
+        cells = sized_cells("weights=", weights)
+        return encode_weights("weights", _separate_column("weights", "weights", cells, table))
     position = header.find("weights", weights)
     return encode_weights(header.names[position], table.column(position, header.names[position]))
 

@@ -1,9 +1,11 @@
-"""Columns of pandas, polars and Arrow. Each library hashes its own text, far faster than Python."""
+"""Tables of pandas, polars and Arrow. Each library hashes its own text, far faster than Python."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from pureforest.kernels.arrays import Array
 from pureforest.tables.columns import (
     Coded,
     Column,
@@ -15,6 +17,53 @@ from pureforest.tables.columns import (
     dictionary,
 )
 from pureforest.tables.scalars import ticks_of, zone_name
+from pureforest.tables.table import Table
+
+# pandas takes as long to hand over a column as to copy some thousands of cells.
+_ROWS_CHEAPER_TO_COPY = 2000
+
+
+def pandas_table(frame: Any) -> Table:
+    keys = frame.columns.tolist()
+    dtypes = cache(lambda: frame.dtypes.tolist())
+
+    def matrix() -> Array | None:
+        is_cheap = len(frame) <= _ROWS_CHEAPER_TO_COPY and all(
+            isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(dtypes())
+        )
+        return frame.to_numpy(np.float64) if is_cheap else None
+
+    return Table(
+        len(frame),
+        len(keys),
+        keys,
+        # By position: looking up a key fills a cache in pandas that threads would race for.
+        lambda position: pandas_column(frame.iloc[:, position]),
+        lambda position: dtypes()[position].kind in "iuf",
+        matrix,
+    )
+
+
+def polars_table(frame: Any) -> Table:
+    return Table(
+        frame.height,
+        frame.width,
+        frame.columns,
+        lambda position: polars_column(frame.to_series(position)),
+        lambda position: frame.to_series(position).dtype.is_numeric(),
+    )
+
+
+def arrow_table(frame: Any) -> Table:
+    from pyarrow.types import is_floating, is_integer
+
+    return Table(
+        frame.num_rows,
+        frame.num_columns,
+        frame.schema.names,
+        lambda position: arrow_column(frame.column(position)),
+        lambda position: is_floating(kind := frame.field(position).type) or is_integer(kind),
+    )
 
 
 def pandas_column(series: Any) -> Column:

@@ -38,8 +38,10 @@ Encoded = tuple[Feature, Ranked]
 
 _MOST_CATEGORIES_THAT_SPELL_NUMBERS = 10
 _MOST_CATEGORIES_THAT_ARE_UNIQUE = 50
-# Digits with a decimal comma, thousands separators, a currency or a per cent sign.
-_DRESSED_NUMBER = re.compile(r"\s*[-+\u2212(]?[$€£¥]?\s?-?\d+([.,'\s]\d+)*\s?[%$€£¥]?\)?\s*")
+# Digits with a decimal comma, thousands separators, a currency, a per cent sign or a unit.
+_DRESSED_NUMBER = re.compile(
+    r"\s*[-+\u2212(]?[$€£¥]?\s?-?\d+([.,'\s]\d+)*(\s?[%$€£¥]|\s[^\d\s]{1,6})?\)?\s*"
+)
 _LONGEST = to_number(timedelta(days=timedelta.max.days))
 _TIME_LIMITS = {
     "timestamp": (to_number(date.min), to_number(datetime.max)),
@@ -50,8 +52,7 @@ _TIME_LIMITS = {
 
 def encode_feature(name: str, column: Column, treatment: Treatment | None) -> Encoded | None:
     """The feature that a column makes and its ranks; `None` if it is only an identifier."""
-    is_declared = isinstance(column, Coded) and column.declared is not None
-    if treatment == "categorical" or (is_declared and treatment is None):
+    if treatment == "categorical" or (treatment is None and _declares_categories(column)):
         return _categories(name, coded(column))
     if isinstance(column, Numbers):
         return Feature(name), rank_numbers(name, column)
@@ -65,6 +66,17 @@ def encode_feature(name: str, column: Column, treatment: Treatment | None) -> En
     if treatment is None and types == {bool}:
         return _categories(name, column)
     return Feature(name), rank_numbers(name, column)
+
+
+def _declares_categories(column: Column) -> bool:
+    return isinstance(column, Coded) and column.declared is not None and bool(_listed(column))
+
+
+def _listed(column: Coded) -> list[Any]:
+    """The values that become categories: those in use, or every level of an ordinal."""
+    if column.declared == "ordinal":
+        return [each for each in column.values if each is not None]
+    return column.present
 
 
 def rank_numbers(name: str, column: Column) -> Ranked:
@@ -111,8 +123,7 @@ def _ranked(column: Coded, number: Callable[[Any], float]) -> Ranked:
 
 
 def _categories(name: str, column: Coded) -> Encoded:
-    is_ordinal = column.declared == "ordinal"
-    values = [each for each in column.values if each is not None] if is_ordinal else column.present
+    values = _listed(column)
     labels = _one_family(values)
     if labels is not values:
         if inf in labels or -inf in labels:
@@ -121,7 +132,7 @@ def _categories(name: str, column: Coded) -> Encoded:
         label_of = dict(zip(zip(map(type, values), values, strict=True), labels, strict=True))
         relabelled = [label_of.get((type(value), value)) for value in column.values]
         column = Coded(column.codes, relabelled)
-    if is_ordinal:
+    if column.declared == "ordinal":
         feature = Feature(name, "ordinal", unique(labels))
     else:
         feature = Feature(name, "category", sorted(set(labels)))
@@ -146,9 +157,9 @@ def _text(name: str, column: Coded) -> Encoded | None:
             f"Column {name!r} is text that reads as numbers{but}. Pass numeric=[{name!r}] to use "
             f"the numbers (other cells become missing), or categorical=[{name!r}] for codes."
         )
-    counts = _present_counts(column)
+    counts = column.counts[column.is_present]
     is_dressed = mostly(column, lambda cell: bool(_DRESSED_NUMBER.fullmatch(str(cell))))
-    convert = " It looks like numbers written with separators or symbols; convert it if so."
+    convert = " It looks like numbers with separators, symbols or units; convert it if so."
     if len(counts) > _MOST_CATEGORIES_THAT_ARE_UNIQUE and _nine_tenths(
         np.count_nonzero(counts == 1), counts.sum()
     ):
@@ -175,7 +186,7 @@ def mostly(column: Coded, test: Callable[[Cell], bool]) -> bool:
     """Whether a column has over ten values, and nine tenths of its present cells pass a test."""
     if len(column.present) <= _MOST_CATEGORIES_THAT_SPELL_NUMBERS:
         return False
-    counts = _present_counts(column)
+    counts = column.counts[column.is_present]
     total = passing = int(counts.sum())
     for value, count in zip(column.present, counts.tolist(), strict=True):
         if not test(value):
@@ -183,12 +194,6 @@ def mostly(column: Coded, test: Callable[[Cell], bool]) -> bool:
             if not _nine_tenths(passing, total):
                 return False
     return True
-
-
-def _present_counts(column: Coded) -> Any:
-    """How many rows hold each of `column.present`."""
-    is_present = np.array([value is not None for value in column.values])
-    return column.counts[is_present & (column.counts > 0)]
 
 
 def _nine_tenths(part: Any, whole: Any) -> bool:

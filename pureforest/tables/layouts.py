@@ -10,9 +10,7 @@ from pureforest.tables.roles import DEFAULT_TARGET, default_name
 
 def unnamed_layouts(schema: Schema) -> dict[int, tuple[str, ...]]:
     """The names that the cells of an unnamed row have, for each width that it may have."""
-    # A target that was given apart from its table is listed last.
-    apart = schema.columns[:-1] if schema.columns[-1:] == (schema.target,) else schema.columns
-    return {len(names): names for names in (apart, schema.columns, schema.names)}
+    return {len(names): names for names in (schema.columns, schema.names)}
 
 
 def places_in(schema: Schema, keys: Sequence[Hashable] | None, width: int) -> dict[str, int]:

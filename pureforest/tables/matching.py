@@ -8,23 +8,18 @@ from attrs import frozen
 
 from pureforest.errors import DataError
 from pureforest.kernels.arrays import Array, Floats
-from pureforest.records.cells import UNSEEN, Cells
+from pureforest.records.cells import Cells
 from pureforest.records.dataset import Dataset
 from pureforest.records.schema import Schema
 from pureforest.records.values import Label, label_order
 from pureforest.tables.columns import NO_TIME, Coded, Column, Numbers, Times
-from pureforest.tables.containers import Table, plain_row, table_of
+from pureforest.tables.containers import plain_row, table_of
 from pureforest.tables.layouts import places_in, require_columns
-from pureforest.tables.recoding import (
-    category_number,
-    ordered_number,
-    recode,
-    spellings_of,
-    warn_of_unseen,
-)
+from pureforest.tables.recoding import recode, usual_number, warn_of_unseen
 from pureforest.tables.roles import DEFAULT_TARGET
-from pureforest.tables.scalars import CELL_TYPES, TIME_KINDS, canonical, is_missing
+from pureforest.tables.scalars import TIME_KINDS, is_missing
 from pureforest.tables.spellings import Spellings
+from pureforest.tables.table import Table
 from pureforest.tables.targets import target_labels, target_numbers
 
 __all__ = ["Labelled", "encode_row", "encode_rows", "is_missing", "labelled_rows", "row_values"]
@@ -73,16 +68,10 @@ def encode_row(schema: Schema, row: Any, needed: Sequence[int]) -> list[float]:
     numbers = [np.nan] * len(schema.features)
     for position in needed:
         feature = schema.features[position]
-        cell = canonical(given.get(feature.name, NotImplemented))
-        if type(cell) not in CELL_TYPES:
+        number = usual_number(feature, given.get(feature.name, NotImplemented))
+        if number is None:
             break
-        if not feature.is_categorical:
-            number = ordered_number(feature, cell)
-        elif (number := feature.positions.get(cell)) is None:
-            number = category_number(spellings_of(feature), cell)
-        if number is None or (number == UNSEEN and feature.is_categorical):
-            break
-        numbers[position] = float(number)
+        numbers[position] = number
     else:
         return numbers
     # Whatever needs an error or a warning gets the very one that a batch would.
@@ -106,7 +95,7 @@ def _cells(schema: Schema, table: Table, needed: Sequence[int]) -> Cells:
     features, n_features = schema.features, len(schema.features)
     if not (table.n_rows or table.width):
         return Cells(0, n_features, np.empty((0, n_features)))
-    in_order = table.keys is None and table.width == n_features
+    in_order = table.width == n_features if table.keys is None else (*table.keys,) == schema.names
     if in_order and all(features[each].kind == "number" for each in needed):
         matrix = table.matrix()
         if matrix is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from math import nan
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,13 @@ from pureforest.records.schema import Feature
 from pureforest.records.values import Label, label_order
 from pureforest.tables.columns import Coded, Column, Numbers, Times, coded, refuse_cells
 from pureforest.tables.scalars import (
+    CELL_TYPES,
     TIME_KINDS,
     Cell,
     Moment,
     TimeKind,
     as_label,
+    canonical,
     read_number,
     read_time,
     to_float,
@@ -53,7 +56,23 @@ def category_number(known: Spellings, cell: Cell) -> float:
     return float(UNSEEN if position is None else position)
 
 
+def usual_number(feature: Feature, value: Any) -> float | None:
+    """The number for one value of any type; `None` if it calls for an error or a warning."""
+    kind = type(value)
+    if kind is str and (position := feature.positions.get(value)) is not None:
+        return float(position)
+    if (kind is float or kind is int) and feature.kind == "number":
+        return to_float(value)
+    if type(cell := canonical(value)) not in CELL_TYPES:
+        return None
+    if not feature.is_categorical:
+        return ordered_number(feature, cell)
+    number = category_number(spellings_of(feature), cell)
+    return None if number == UNSEEN else number
+
+
 def spellings_of(feature: Feature) -> Spellings:
+    """The lookup of a feature's categories."""
     return Spellings(feature.categories, feature.positions)
 
 

@@ -5,10 +5,9 @@ from numbers import Integral
 from typing import Any
 
 from attrs import frozen
-from toolz import frequencies
 
 from pureforest.errors import DataError, SettingsError, suggestion
-from pureforest.tables.containers import Table
+from pureforest.tables.table import Table, refuse_repeats
 
 DEFAULT_TARGET = "y"
 
@@ -86,9 +85,7 @@ def _given_names(columns: Iterable[Hashable]) -> list[Hashable]:
     if isinstance(columns, str | set | frozenset) or not isinstance(columns, Iterable):
         raise SettingsError(f"columns= must be a list of names, in order; got {columns!r}.")
     given = list(columns)
-    for name, count in frequencies(map(str, given)).items():
-        if count > 1:
-            raise ColumnOptionError(f"Two columns are named {name!r} in columns=. Rename one.")
+    refuse_repeats(given)
     return given
 
 

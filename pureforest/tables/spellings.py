@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
+from unicodedata import normalize
 
 from attrs import frozen
 from toolz import groupby
@@ -69,4 +70,4 @@ def _reading(text: str) -> Label | None:
 
 
 def _loosely(text: str) -> str:
-    return _SPACING.sub("", text).casefold()
+    return _SPACING.sub("", normalize("NFKC", text)).casefold()

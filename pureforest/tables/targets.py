@@ -15,7 +15,7 @@ from pureforest.tables.kinds import mostly, spells_number
 from pureforest.tables.scalars import Cell, Moment, read_number, to_float
 
 _SMALL_LABELS = (-1, 10)
-_NEEDS_LABEL = ", but every row needs a label. Drop such rows, or fill them in."
+_NEEDS_LABEL = ", but every row needs a label. Drop such rows, or name another target."
 
 
 def encode_target(name: str, column: Column, task: Task | None) -> tuple[tuple[Label, ...], Array]:
@@ -68,8 +68,7 @@ def _warn_of_quantities(name: str, column: Coded) -> None:
 
 def target_labels(name: str, column: Column) -> Coded:
     """The column as labels, which keep their own types."""
-    column = coded(column)
-    refuse_cells(name, column, (value is None for value in column.values), _NEEDS_LABEL)
+    column = _with_no_gaps(name, column)
     types = set(map(type, column.present))
     if types & {float, Moment}:
         unfit = (isinstance(value, Moment) or value in (inf, -inf) for value in column.values)
@@ -87,9 +86,16 @@ def target_numbers(name: str, column: Column) -> Floats:
     """The column as the finite numbers of a regression target."""
     numbers = _floats(column)
     if not (finite := np.isfinite(numbers)).all():
-        complaint = ", but every row needs a label, and a numeric target a finite one."
+        column = _with_no_gaps(name, column)
+        complaint = ", but a numeric target must be finite numbers."
         _refuse_row(name, column, int(finite.argmin()), complaint)
     return numbers
+
+
+def _with_no_gaps(name: str, column: Column) -> Coded:
+    column = coded(column)
+    refuse_cells(name, column, (value is None for value in column.values), _NEEDS_LABEL)
+    return column
 
 
 def encode_weights(name: str, column: Column) -> Floats:

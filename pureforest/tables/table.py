@@ -1,0 +1,44 @@
+"""The one interface that every container gets. A column is read only when it is wanted."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+from attrs import frozen
+from toolz import frequencies
+
+from pureforest.errors import DataError
+from pureforest.kernels.arrays import Array
+from pureforest.tables.columns import Column, checked
+
+
+@frozen(eq=False)
+class Table:
+    """A table's shape, its own keys for its columns if it has any, and ways to read it."""
+
+    n_rows: int
+    width: int
+    keys: Sequence[Hashable] | None
+    read: Callable[[int], Column]
+    # Whether a column's type alone says that it holds numbers.
+    holds_numbers: Callable[[int], bool] = lambda position: False
+    # All the cells as one numeric array, if they can be had that way cheaply.
+    matrix: Callable[[], Array | None] = lambda: None
+
+    def __attrs_post_init__(self) -> None:
+        if self.keys is not None:
+            refuse_repeats(self.keys)
+
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether there are no keys, or only the numbers that pandas gives in place of them."""
+        return self.keys is None or list(self.keys) == list(range(self.width))
+
+    def column(self, position: int, name: str) -> Column:
+        """A column, under the name that errors should call it."""
+        return checked(name, self.read(position))
+
+
+def refuse_repeats(keys: Sequence[Hashable]) -> None:
+    """Refuse column names that are not all different as text."""
+    if len(set(map(str, keys))) < len(keys):
+        name = next(name for name, count in frequencies(map(str, keys)).items() if count > 1)
+        raise DataError(f"Two columns are named {name!r}. Rename or drop one of them.")
