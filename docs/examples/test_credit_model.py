@@ -20,7 +20,8 @@ def applicants(count):
 
 
 DATA = pf.dataset(applicants(4_000), target="approved")
-MODEL = pf.build(DATA, max_leaves=12, monotone={"income": 1, "debt": -1})
+train = pf.build(max_depth=3, monotone={"income": 1, "debt": -1})
+MODEL = train(DATA)
 
 
 def test_the_model_comes_from_this_data():
@@ -43,9 +44,10 @@ def test_policy(claim):
     assert verdict, str(verdict)
 
 
-def test_the_smaller_model_differs_only_for_middling_debts():
-    smaller = pf.prune(MODEL, by=pf.MaxLeaves(6))
-    assert pf.prove(MODEL, pf.Equivalent(smaller, where={"debt": pf.Between(0.9, None)}))
+def test_retraining_changes_nothing_for_low_incomes():
+    retrained = train(pf.dataset(applicants(5_000), target="approved"))
+    assert pf.diff(MODEL, retrained)
+    assert pf.prove(MODEL, pf.Equivalent(retrained, where={"income": pf.Between(0, 15_000)}))
 
 
 @given(strategies.rows(MODEL, where={"job": {"salaried", "freelance"}}, unseen=False))

@@ -202,8 +202,10 @@ def only_missing(feature: Feature) -> Condition:
 
 
 def unseen_category(feature: Feature) -> Label:
-    """A category that the feature does not know: a number if all that it knows are numbers."""
+    """A category that the feature does not know: if it can be, of the type of those it does."""
     known = feature.positions
+    if list(map(type, known)) == [bool]:
+        return not feature.categories[0]
     if known and {int, float}.issuperset(map(type, known)):
         return next(number for number in range(2, len(known) + 3) if number not in known)
     names = ("unseen" + "_" * count for count in range(len(known) + 1))

@@ -97,7 +97,7 @@ class Differences(tuple[Difference, ...]):
 
     # The underlying tuple holds nothing, so all that would read it is defined anew.
     __contains__ = Sequence.__contains__
-    index = Sequence.index
+    index = Sequence.index  # type: ignore[assignment]
     count = Sequence.count
 
     def __len__(self) -> int:

@@ -178,20 +178,16 @@ def _two_rows(
 
     def candidate(nodes: list[int]) -> tuple[Region, tuple[list[int], Condition, Condition]]:
         first, second = map(reach.region, nodes)
-        others = Region(each for each in second.conditions if each.feature != feature)
+        others = Region(each for each in second.conditions if each.feature.name != feature.name)
         return first & others, (nodes, first.on(feature), second.on(feature))
 
     region, (nodes, before, after) = _plainest(map(candidate, _spread(pairs)))
-    row = space_of(reach.schema).example(region)
-    changed: object
-    if isinstance(before, Interval) and isinstance(after, Interval):
-        if before.has_values and after.has_values:
-            row[feature.name] = before.example(near=after.ends[0])
-        changed = after.example(near=before.ends[0] if before.has_values else 0.0)
-    else:
-        # The example took the first level of `before`, so the last of `after` is higher.
-        changed = after.example(near=len(feature.categories) if rising else 0)
-    return region, (row, {**row, feature.name: changed}), nodes
+    space = space_of(reach.schema)
+    cells = space.cell(before), space.cell(after)
+    if rising and feature.is_categorical:  # Two sets of levels may interleave.
+        cells = before.example(near=0), after.example(near=len(feature.categories))
+    row = space.example(region)
+    return region, ({**row, feature.name: cells[0]}, {**row, feature.name: cells[1]}), nodes
 
 
 def _spread(pairs: Ints) -> list[list[int]]:

@@ -18,7 +18,7 @@ from toolz import groupby, unique
 from pureforest.errors import SettingsError, suggestion
 from pureforest.records.cells import UNSEEN
 from pureforest.records.models import Tree
-from pureforest.records.schema import Feature, Schema
+from pureforest.records.schema import Feature, Range, Schema
 from pureforest.records.values import label_order
 from pureforest.tables.recoding import category_number, ordered_number, spellings_of
 from pureforest.tables.scalars import as_label, canonical, read_number
@@ -32,14 +32,14 @@ _Restate = Callable[[Condition], CategorySet]
 
 @frozen(eq=False)
 class Space:
-    """Features by name, and the middle of their training ranges where those are known.
+    """Features by name, and their training ranges where those are known.
 
     A feature that is ordered in one tree and categorical in the other has the categories 0, 1, ...
     and `stand_ins` gives the cell that each of them stands for.
     """
 
     features: Mapping[str, Feature]
-    middles: Mapping[str, float]
+    ranges: Mapping[str, Range]
     stand_ins: Mapping[str, Sequence[Any]]
 
     def feature(self, name: str) -> Feature:
@@ -54,25 +54,29 @@ class Space:
 
     def example(self, region: Region) -> dict[str, Any]:
         """A row in the region, as ordinary as it allows, with every feature."""
-        row: dict[str, Any] = {}
-        for name, feature in self.features.items():
-            row[name] = region.on(feature).example(near=self.middles.get(name, 0.0))
-            if name in self.stand_ins and row[name] is not None:
-                row[name] = self.stand_ins[name][row[name]]
-        return row
+        return {name: self.cell(region.on(feature)) for name, feature in self.features.items()}
+
+    def cell(self, condition: Condition) -> Any:
+        """A cell that meets a condition: if it can be, a round one amid the training range."""
+        name = condition.feature.name
+        if isinstance(condition, Interval) and name in self.ranges:
+            low, high = self.ranges[name]
+            usual = condition & Interval(condition.feature, low, high)
+            return (usual if usual.has_values else condition).example(near=low / 2 + high / 2)
+        cell: Any = condition.example()
+        return self.stand_ins[name][cell] if name in self.stand_ins and cell is not None else cell
 
 
 def space_of(schema: Schema) -> Space:
-    ranges = zip(schema.names, schema.ranges, strict=False)
-    middles = {name: ends[0] / 2 + ends[1] / 2 for name, ends in ranges if ends}
-    return Space(dict(zip(schema.names, schema.features, strict=True)), middles, {})
+    ranges = {name: ends for name, ends in zip(schema.names, schema.ranges, strict=False) if ends}
+    return Space(dict(zip(schema.names, schema.features, strict=True)), ranges, {})
 
 
 def shared_space(a: Tree, b: Tree) -> tuple[Space, tuple[Restating, Restating]]:
     """The features of either tree, and how to restate the conditions of each in their terms."""
     spaces = space_of(a.schema), space_of(b.schema)
     asked_by_a, asked_by_b = ({tree.schema.names[each] for each in tree.asked} for tree in (a, b))
-    features, middles, stand_ins = dict(spaces[0].features), dict(spaces[0].middles), {}
+    features, stand_ins = dict(spaces[0].features), {}
     restatings: tuple[dict[str, _Restate], dict[str, _Restate]] = {}, {}
     for name, theirs in spaces[1].features.items():
         mine = features.get(name)
@@ -91,12 +95,17 @@ def shared_space(a: Tree, b: Tree) -> tuple[Space, tuple[Restating, Restating]]:
                 f"{name!r} is a {kind_of(mine)} in one tree and a {kind_of(theirs)} in the "
                 "other, so no value suits both. Give the column one type, and grow one anew."
             )
-        middles[name] = spaces[1].middles.get(name, 0.0) if features[name] is theirs else 0.0
         if mine is not None and features[name] is not theirs:
             cells = stand_ins.get(name, features[name].categories)
             for restating, own in zip(restatings, (mine, theirs), strict=True):
                 restating[name] = _restater(own, features[name], cells, name not in stand_ins)
-    return Space(features, middles, stand_ins), restatings
+    ranges = {
+        name: ends
+        for space in spaces
+        for name, ends in space.ranges.items()
+        if space.features[name] is features[name]
+    }
+    return Space(features, ranges, stand_ins), restatings
 
 
 def _family(feature: Feature) -> tuple[str, bool]:

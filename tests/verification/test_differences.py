@@ -21,7 +21,7 @@ from tests.verification.exhaustive import (
     summary_of,
     wheres,
 )
-from tests.verification.handmade import COLOR, deep_tree, tree_of
+from tests.verification.handmade import CLASSES, COLOR, deep_tree, tree_of
 
 DOORS = pf.Feature("doors", "category", ["2", "4", "5more"])
 
@@ -121,6 +121,20 @@ def test_a_feature_may_hold_numbers_in_one_tree_and_categories_in_the_other():
     below = float(np.nextafter(4, 0))
     point = tree_of(["doors"], ("doors", AtMost(below), "no", ("doors", AtMost(4, 1), "yes", "no")))
     assert pf.prove(point, Equivalent(text))
+
+
+@given(
+    strategies.trees(schema=pf.Schema([pf.Feature("doors")], "y", CLASSES)),
+    strategies.trees(schema=pf.Schema([evolve(DOORS, categories=["0", "1.5", "x"])], "y", CLASSES)),
+)
+def test_numbers_against_categories_agree_with_enumeration(number, text):
+    rows = [*all_rows(number), {"doors": 1.5}]
+    disagreeing = sum(predicted(number, row) != predicted(text, row) for row in rows)
+    for trees in ((number, text), (text, number)):
+        differences = quietly(pf.diff, *trees, data=rows)
+        assert sum(each.rows for each in differences) == disagreeing
+        for each in differences:
+            assert [predicted(tree, each.example) for tree in trees] == [each.a, each.b]
 
 
 def test_dates_are_compared_with_timestamps_but_not_with_numbers():

@@ -184,7 +184,7 @@ def test_counterexamples_past_the_last_threshold_are_real_rows(kind, threshold):
 
 def test_monotone_sees_shares_that_fall_while_the_class_stays():
     tree = tree_of(["x"], ("x", AtMost(1), [1, 9], [4, 6]))
-    assert pf.prove(tree, Monotone("x")).counterexample == ({"x": 1}, {"x": 2})
+    assert pf.prove(tree, Monotone("x")).counterexample == ({"x": 0}, {"x": 2})
     assert pf.prove(tree, Monotone("x", label="no"))
     assert pf.prove(tree, Ignores("x"))
     assert not pf.prove(tree, Ignores("x", shares=True))
