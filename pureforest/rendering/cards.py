@@ -9,7 +9,7 @@ from pureforest.rendering.outline import Entry, Window, caption, outline, window
 from pureforest.rendering.palette import Segment, palette_of
 from pureforest.rendering.wording import shortened
 
-_MOST = Window(depth=12, children=16, room=80, classes=3)
+_MOST = Window(depth=12, children=32, room=80, classes=3)
 _MOST_LEAVES = 40
 _LONGEST_TEXT = 200
 

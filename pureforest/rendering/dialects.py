@@ -10,6 +10,7 @@ from math import inf, nextafter
 
 from attrs import frozen
 from sqlglot import exp
+from toolz import partition_all
 
 from pureforest.errors import SettingsError
 from pureforest.records.schema import Feature
@@ -18,7 +19,8 @@ from pureforest.tables.recoding import spellings_of
 from pureforest.tables.scalars import EXACT_INTEGERS, read_number
 
 _EPOCH = datetime(1970, 1, 1)
-_LARGEST_SHIFT = 62
+# SQLite has 64-bit integers, and refuses a call with 128 arguments.
+_LARGEST_SHIFT, _MOST_ARGUMENTS = 62, 100
 
 
 @frozen
@@ -27,7 +29,6 @@ class Dialect:
 
     name: str
     true = "TRUE"
-    greatest = "GREATEST"
 
     def identifier(self, name: str) -> str:
         if not name:
@@ -50,15 +51,19 @@ class Dialect:
         return [self.literal(each if len(kinds) == 1 else common(each)) for each in labels]
 
     def cell(self, feature: Feature) -> str:
-        """A column, ready to compare with `threshold` or `categories`; NULL where it is missing."""
+        """A column, ready to compare with `threshold` or `categories`."""
         column = self.identifier(feature.name)
-        if feature.kind == "number" or _has_small_numbers(feature):
-            # Left alone, a float32 column would round the threshold, and NaN be the largest number.
-            return f"NULLIF({self._cast(column, 'double')}, 'NaN')"
+        if _is_double(feature):
+            return self._cast(column, "double")  # Or a float32 column would round the threshold.
         kinds = set(map(type, feature.categories))
         if str in kinds or (bool in kinds and len(kinds) > 1):
             return self._as_text(feature, column)
         return self._microseconds(column) if feature.kind == "duration" else column
+
+    def cell_or_null(self, feature: Feature) -> str:
+        """`cell`, with NULL for NaN, which would otherwise count as the greatest number."""
+        cell = self.cell(feature)
+        return f"NULLIF({cell}, 'NaN')" if _is_double(feature) else cell
 
     def categories(self, feature: Feature) -> list[str]:
         """For each of a feature's categories, what stands for it in an IN list."""
@@ -73,6 +78,11 @@ class Dialect:
         if feature.kind == "duration":
             return str(last)
         return self._moment(feature, _EPOCH + timedelta(microseconds=last))
+
+    def first_greatest(self, shares: list[str], labels: list[str]) -> str:
+        """The label of the greatest share, or the first of them. Arrays compare item by item."""
+        pairs = ",\n".join(f"ARRAY[-{share}, {at}]" for at, share in enumerate(shares, start=1))
+        return f"(ARRAY[{', '.join(labels)}])[{self._cast(f'(LEAST({pairs}))[2]', 'int')}]"
 
     def _moment(self, feature: Feature, moment: datetime) -> str:
         if feature.kind == "time":
@@ -132,7 +142,6 @@ class SQLite(Dialect):
     name: str = "sqlite"
     shielded: bool = False
     true = "1"
-    greatest = "MAX"
 
     def identifier(self, name: str) -> str:
         """In backticks: in double quotes, the name of an absent column would be taken for text."""
@@ -161,6 +170,9 @@ class SQLite(Dialect):
         offset = f"LTRIM({rest}, '.0123456789')"
         return f"DATETIME(SUBSTR({column}, 1, 19) || {offset}) || REPLACE({rest}, {offset}, '')"
 
+    def cell_or_null(self, feature: Feature) -> str:
+        return self.cell(feature)  # SQLite stores NaN as NULL.
+
     def categories(self, feature: Feature) -> list[str]:
         """A column may hold numbers and text alike, so list each category as both if it is both."""
         known, lists = spellings_of(feature), []
@@ -171,6 +183,14 @@ class SQLite(Dialect):
                 forms.append(twin)
             lists.append(", ".join(map(self.literal, forms)))
         return lists
+
+    def first_greatest(self, shares: list[str], labels: list[str]) -> str:
+        rivals = shares
+        while len(rivals) > 1:
+            groups = partition_all(_MOST_ARGUMENTS, rivals)
+            rivals = [f"MAX({', '.join(each)})" if len(each) > 1 else each[0] for each in groups]
+        wins = map("WHEN {} THEN {}".format, shares, labels[:-1])
+        return "\n".join([f"CASE {rivals[0]}", *wins, f"ELSE {labels[-1]} END"])
 
     def _moment(self, feature: Feature, moment: datetime) -> str:
         """With all six decimals, since ISO text that stops earlier then still sorts rightly."""
@@ -195,8 +215,10 @@ def _exact_in_sqlite(size: float) -> str:
     return f"(1.0 * {whole >> raised}{''.join(f' {sign} {1 << step}' for step in steps)})"
 
 
-def _has_small_numbers(feature: Feature) -> bool:
-    """Whether the categories are all numbers that a double holds exactly."""
+def _is_double(feature: Feature) -> bool:
+    """Whether a feature is a number, or its categories are all numbers that a double can hold."""
+    if feature.kind == "number":
+        return True
     return bool(feature.categories) and all(
         isinstance(each, float) or (type(each) is int and abs(each) < EXACT_INTEGERS)
         for each in feature.categories

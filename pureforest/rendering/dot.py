@@ -18,6 +18,8 @@ from pureforest.rendering.cards import (
 from pureforest.rendering.palette import TRACK, Segment
 
 _BAR_POINTS = 100
+# Curved edges would cut through the corners of their labels.
+_LAYOUT = {"rankdir": "LR", "ordering": "out", "splines": "polyline", "labelloc": "t", "pad": "0.2"}
 _PLAIN_TABLE = 'BORDER="0" CELLSPACING="0" CELLPADDING="0"'
 
 
@@ -38,7 +40,7 @@ def to_dot(tree: Tree, /, *, max_depth: int | None = None) -> str:
     drawing = drawing_of(require_tree(tree, "to_dot"), max_depth)
     font = {"fontname": "Helvetica", "fontsize": "11", "fontcolor": INK}
     graph = graphviz.Digraph(
-        graph_attr={"rankdir": "LR", "ordering": "out", "labelloc": "t", "pad": "0.2", **font},
+        graph_attr={**_LAYOUT, **font},
         node_attr={"shape": "box", "style": "rounded,filled", "color": EDGE, **font},
         edge_attr={"color": EDGE, "arrowsize": "0.7", **font, "fontsize": "10"},
     )
@@ -52,7 +54,7 @@ def to_dot(tree: Tree, /, *, max_depth: int | None = None) -> str:
             style="rounded,filled,dashed" if entry.hidden else None,
         )
         if entry.depth:
-            answer = f"<{_text(card.answer)}>" if card.answer else None
+            answer = f"<{_padded(_text(card.answer))}>" if card.answer else None
             graph.edge(str(entry.parent), str(entry.node), answer)
     return str(graph.source)
 
@@ -60,6 +62,10 @@ def to_dot(tree: Tree, /, *, max_depth: int | None = None) -> str:
 def _text(lines: list[str]) -> str:
     """Even in an HTML label, Graphviz reads a backslash as the start of an escape."""
     return "<BR/>".join(escape(line, quote=False).replace("\\", "\\\\") for line in lines)
+
+
+def _padded(text: str) -> str:
+    return f'<TABLE BORDER="0" CELLSPACING="3"><TR><TD>{text}</TD></TR></TABLE>'
 
 
 def _heading(drawing: Drawing) -> str:

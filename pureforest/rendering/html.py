@@ -7,7 +7,7 @@ from pureforest.records.models import Tree, require_tree
 from pureforest.rendering.outline import Entry, Window, caption, outline, window_for
 from pureforest.rendering.palette import Palette, palette_of
 
-_MOST = Window(depth=40, children=40, room=160, classes=5)
+_MOST = Window(depth=24, children=40, room=160, classes=5)
 _MOST_LEAVES = 256
 _LEAVES_OPEN_AT_FIRST = 32
 # Browsers stop nesting elements at a depth of 512, of which the page needs some.
@@ -19,7 +19,7 @@ _STYLE = """<style>
 .pureforest details>details,.pureforest details>.pf-end{margin-left:.5em;padding-left:1em;
 border-left:1px solid #8888}
 .pureforest summary,.pureforest .pf-row{display:flex;gap:.5em;align-items:baseline;padding:2px 0;
-min-width:32em;list-style:none}
+min-width:26em;list-style:none}
 .pureforest summary{cursor:pointer}
 .pureforest summary::-webkit-details-marker{display:none}
 .pureforest summary::before,.pureforest .pf-row::before{content:"";flex:none;width:1em;

@@ -26,8 +26,8 @@ DIALECTS = ("sqlite", "duckdb", "postgres", "postgresql")
 
 # SQLite's parser overflows at under 20 CASEs, and the query around ours needs some of that room.
 _MOST_NESTED_CASES = 6
-# SQLite and DuckDB refuse an expression 1,000 operators deep; SQLite, a call with 128 arguments.
-_MOST_TERMS, _MOST_ARGUMENTS = 400, 100
+# SQLite and DuckDB refuse an expression 1,000 operators deep.
+_MOST_TERMS = 400
 _MANY_NODES = 2000
 
 
@@ -62,7 +62,7 @@ def to_sql(model: Model, /, *, dialect: str = "sqlite") -> str:
             if column.any():
                 addends.append(_case(clauses, column, number))
     means = [f"({_sum(each, schema, sql)}) / {len(trees)}" for each in terms]
-    return _first_greatest(means, labels, sql) if labels else f"({means[0]})"
+    return _winner(means, labels, sql) if labels else f"({means[0]})"
 
 
 def _dialect(name: str, model: Model) -> "Dialect":
@@ -84,21 +84,27 @@ def _dialect(name: str, model: Model) -> "Dialect":
 
 def _tester(schema: Schema, sql: "Dialect") -> Callable[[Condition], str]:
     """A function that writes one answer of a branch. Where it fails it is false or NULL."""
-    cell_of = cache(lambda name: sql.cell(schema.feature(name)))
+    cells_of = cache(
+        lambda name: (sql.cell(schema.feature(name)), sql.cell_or_null(schema.feature(name)))
+    )
     categories_of = cache(lambda name: sql.categories(schema.feature(name)))
 
     def test(condition: Condition) -> str:
-        feature, cell = condition.feature, cell_of(condition.feature.name)
+        feature = condition.feature
+        bare, cell = cells_of(feature.name)
         if isinstance(condition, Interval) and (bound := comparison_of(condition)):
-            passes = f"{cell} {bound[0]} {sql.threshold(feature, bound[1])}"
+            sign, operand = bound[0], sql.threshold(feature, bound[1])
         elif not isinstance(condition, Interval) and condition.listed:
             spelled = categories_of(feature.name)
-            listed = ", ".join(spelled[each] for each in sorted(condition.listed))
-            passes = f"{cell} {'NOT IN' if condition.others else 'IN'} ({listed})"
+            sign = "NOT IN" if condition.others else "IN"
+            operand = f"({', '.join(spelled[each] for each in sorted(condition.listed))})"
         elif condition.has_values:
             return "1 = 1" if condition.missing else f"{cell} IS NOT NULL"
         else:
             return f"{cell} IS NULL" if condition.missing else "1 = 0"
+        # The bare cell is quicker, and will do where NaN goes the way of missing cells anyway.
+        nan_passes = sign in (">", "NOT IN")
+        passes = f"{bare if nan_passes == condition.missing else cell} {sign} {operand}"
         return f"COALESCE({passes}, {sql.true})" if condition.missing else passes
 
     return test
@@ -136,16 +142,9 @@ def _sum(terms: list[str], schema: Schema, sql: "Dialect") -> str:
     )
 
 
-def _first_greatest(shares: list[str], labels: list[str], sql: "Dialect") -> str:
+def _winner(shares: list[str], labels: list[str], sql: "Dialect") -> str:
     if len(labels) == 1:
         return labels[0]
     if len(labels) == 2:
         return f"CASE WHEN {shares[0]} >= {shares[1]} THEN {labels[0]} ELSE {labels[1]} END"
-    rivals = shares
-    while len(rivals) > 1:
-        rivals = [
-            f"{sql.greatest}({', '.join(group)})" if len(group) > 1 else group[0]
-            for group in partition_all(_MOST_ARGUMENTS, rivals)
-        ]
-    wins = (f"WHEN {share} THEN {label}" for share, label in zip(shares, labels[:-1], strict=False))
-    return "\n".join([f"CASE {rivals[0]}", *wins, f"ELSE {labels[-1]} END"])
+    return sql.first_greatest(shares, labels)

@@ -24,8 +24,9 @@ def printable(text: str) -> str:
 
 
 def shown(value: object) -> str:
-    """A name, a label or a cell, exactly and on one line."""
-    return printable(spelled(value)) or "''"
+    """A name, a label or a cell, exactly and on one line; in quotes if it is blank."""
+    text = printable(spelled(value))
+    return text if text.strip() else f"'{text}'"
 
 
 def shortened(text: str, most: int) -> str:

@@ -8,7 +8,7 @@ from hypothesis import given
 
 import pureforest as pf
 from pureforest import strategies
-from tests.rendering.specimens import ODD, balanced, deep, hidden_leaves, named, wide
+from tests.rendering.specimens import ODD, balanced, deep, grown, hidden_leaves, named, wide
 
 
 def drawn_text(tree):
@@ -38,6 +38,10 @@ def test_graphviz_shows_odd_names_as_typed(text):
 def test_a_large_tree_is_folded_and_says_what_is_hidden(make):
     tree = make()
     assert tree.n_leaves - 40 <= hidden_leaves(" ".join(drawn_text(tree))) <= tree.n_leaves
+
+
+def test_blank_labels_are_quoted():
+    assert {"''", "' '"} <= set(drawn_text(grown({"x": [1, 2], "y": ["", " "]})))
 
 
 def test_a_chosen_depth_shows_everything():

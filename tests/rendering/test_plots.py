@@ -9,6 +9,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 import pureforest as pf
+from pureforest.recipes.sizing import pruning_curve
 from pureforest.rendering.figures.canvas import lettering
 from tests.rendering.specimens import FRUIT, ODD, balanced, deep, grown, hidden_leaves, stump, wide
 
@@ -38,13 +39,18 @@ def test_nothing_overlaps_or_is_cut_off(make):
     tree = make()
     figure = pf.plot(tree)
     (axes,) = figure.axes
-    words = [each.get_window_extent() for each in axes.texts if each.get_text()]
-    boxes = [each.get_window_extent() for each in axes.patches]
-    for group in (words, boxes):
-        assert not any(a.overlaps(b) for a, b in combinations(group, 2))
-    for outer in (figure.bbox, *boxes):
-        touching = [each for each in words + boxes if outer is figure.bbox or outer.overlaps(each)]
-        assert np.allclose(Bbox.union([outer, *touching]).bounds, outer.bounds)
+    for dpi in (72, 100, 150):
+        figure.set_dpi(dpi)
+        renderer = figure.canvas.get_renderer()
+        words = [each.get_window_extent(renderer) for each in axes.texts if each.get_text()]
+        boxes = [each.get_window_extent(renderer) for each in axes.patches]
+        for group in (words, boxes):
+            assert not any(a.overlaps(b) for a, b in combinations(group, 2))
+        for outer in (figure.bbox, *boxes):
+            touching = [
+                each for each in words + boxes if outer is figure.bbox or outer.overlaps(each)
+            ]
+            assert np.allclose(Bbox.union([outer, *touching]).bounds, outer.bounds)
     hidden = hidden_leaves(" ".join(each.get_text() for each in axes.texts))
     assert tree.n_leaves - 40 <= hidden <= tree.n_leaves
 
@@ -68,7 +74,7 @@ def test_an_installed_font_fills_in_for_absent_letters():
 
 def test_a_pruning_path_and_curve():
     data = pf.dataset({"x": range(90), "y": [x // 30 if x % 7 else 0 for x in range(90)]})
-    path, curve = pf.pruning_path(pf.build(data)), pf.pruning_curve(data, k=3)
+    path, curve = pf.pruning_path(pf.build(data)), pruning_curve(data, k=3)
     (line,) = pf.plot(path).axes[0].lines
     assert (tuple(line.get_xdata()), tuple(line.get_ydata())) == (path.leaves, path.risks)
     _, errors, best, _ = pf.plot(curve).axes[0].lines

@@ -118,6 +118,15 @@ def test_nan_is_missing_on_either_side(database, cut):
         agree(database, pf.Tree.from_root(schema, branch("x", cut, *children)), rows)
 
 
+@pytest.mark.parametrize(("missing", "otherwise"), [(0, 0), (0, 1), (1, 0), (1, 1)])
+def test_nan_is_a_missing_category(database, missing, otherwise):
+    schema = pf.Schema([pf.Feature("x", "category", [1.5, 2]), pf.Feature("z")], "y", "abc")
+    a, b, c = (leaf(schema, each) for each in "abc")
+    cut = pf.Groups([[1.5], [2]], missing, otherwise)
+    tree = pf.Tree.from_root(schema, branch("x", cut, a, branch("z", pf.AtMost(0), b, c)))
+    agree(database, tree, [{"x": x, "z": 0.0} for x in (1.5, 2.0, 3.0, math.nan, None)])
+
+
 def test_a_missing_cell_takes_its_learned_route(database):
     tree = grown({"x": [1, None, 8, 9], "y": [0, 0, 1, 1]})
     assert database.predict(tree, [{"x": None}, {"x": 8.0}]) == [0, 1]

@@ -16,6 +16,7 @@ from pureforest.rendering.palette import BLUE, GREY, LONGEST_LABEL, ORANGE
 from pureforest.rendering.wording import counted, figure, shortened, shown
 
 _MOST_MARKERS = 60
+_MOST_ALPHAS = 25
 _MOST_BARS = 30
 _MOST_CLASSES = 30
 _CHART_WIDTH = 5.5
@@ -23,7 +24,7 @@ _CHART_WIDTH = 5.5
 
 def draw_pruning(path: PruningPath | PruningCurve) -> Picture:
     """Risk against size; for a curve, also the cross-validated error and the sizes it picks."""
-    picture = Picture(figsize=(7, 4.5), layout="constrained")
+    picture = Picture(figsize=(7, 5), layout="constrained")
     axes = picture.add_subplot()
     few = len(path) <= _MOST_MARKERS
     style: dict[str, Any] = {"marker": "o" if few else "", "markersize": 4}
@@ -48,7 +49,22 @@ def draw_pruning(path: PruningPath | PruningCurve) -> Picture:
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.set(xlabel="leaves", ylabel=f"risk ({path.measure})", title="Cost-complexity pruning")
     axes.grid(alpha=0.3)
+    _note_alphas(axes, path)
     return picture
+
+
+def _note_alphas(axes: Axes, path: PruningPath | PruningCurve) -> None:
+    """Along the top, the alpha at which each size takes over, for as many as have room."""
+    places = axes.xaxis.get_transform().transform(np.array(path.leaves, float))
+    least_gap, noted = np.ptp(places) / _MOST_ALPHAS, [len(path) - 1]
+    for step in reversed(range(len(path) - 1)):
+        if places[step] - places[noted[-1]] >= least_gap:
+            noted.append(step)
+    top = axes.secondary_xaxis("top")
+    alphas = [f"{path[step].alpha:.3g}" for step in noted]
+    top.set_xticks([path[step].leaves for step in noted], alphas, rotation=90, fontsize="small")
+    top.set_xticks([], minor=True)
+    top.set_xlabel("alpha")
 
 
 def draw_importances(importances: Importances) -> Picture:

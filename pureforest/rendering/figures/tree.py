@@ -4,6 +4,7 @@ Each depth has a column and each subtree a band of rows to itself, so nothing ca
 Lengths are in points, and y runs down the page.
 """
 
+from collections.abc import Callable
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -21,6 +22,8 @@ from pureforest.rendering.palette import TRACK, Segment
 _POINTS_PER_INCH = 72
 _MARGIN, _PADDING, _GAP, _STEM, _BAR, _KEY = 12, 6, 8, 12, 5, 9
 _NARROWEST = 70
+# Text is measured at a fine resolution. At a coarse one, hinting can make it this much wider.
+_MEASURING_DPI, _HINTING = 576, 1.08
 # Rows times columns of boxes. Beyond this an image takes gigabytes.
 _MOST_PLACES = 5000
 
@@ -31,6 +34,9 @@ class _Words(NamedTuple):
     text: Text
     width: float
     height: float
+
+
+_Writer = Callable[..., _Words]
 
 
 class _Box(NamedTuple):
@@ -63,11 +69,10 @@ def draw_tree(drawing: Drawing) -> Picture:
     figure = Picture(facecolor=PAPER, layout="none")
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
-    lines = [each for card in drawing.cards for each in card.answer + card.headline + card.details]
-    font = lettering([drawing.caption, *(name for name, _ in drawing.legend), *lines])
-    boxes = [_measured(axes, card, font) for card in drawing.cards]
+    write = _writer(axes, drawing)
+    boxes = [_measured(card, write) for card in drawing.cards]
     columns = _columns(boxes)
-    right, top = _draw_heading(axes, drawing, font, room=columns[-1][1])
+    right, top = _draw_heading(axes, drawing, write, room=columns[-1][1])
     middles, bottom = _rows(boxes, top)
     width, height = max(right, columns[-1][1]) + _MARGIN, bottom + _MARGIN
     figure.set_size_inches(width / _POINTS_PER_INCH, height / _POINTS_PER_INCH)
@@ -86,20 +91,27 @@ def draw_tree(drawing: Drawing) -> Picture:
     return figure
 
 
-def _words(axes: Axes, lines: list[str], font: dict[str, Any], **style: Any) -> _Words:
-    text = axes.text(0, 0, "\n".join(lines), ha="left", va="top", **{"color": INK, **font, **style})
-    extent, scale = text.get_window_extent(), _POINTS_PER_INCH / axes.figure.dpi
-    # Letters come out slightly wider or narrower at other resolutions.
-    return _Words(text, extent.width * scale * 1.03, extent.height * scale)
+def _writer(axes: Axes, drawing: Drawing) -> _Writer:
+    """A function that adds lines of text in some style to the axes, and measures them."""
+    every = [each for card in drawing.cards for each in card.answer + card.headline + card.details]
+    font = lettering([drawing.caption, *(name for name, _ in drawing.legend), *every])
+    ruler, scale = Picture(figsize=(1, 1), dpi=_MEASURING_DPI), _POINTS_PER_INCH / _MEASURING_DPI
+
+    def write(lines: list[str], **style: Any) -> _Words:
+        text, style = "\n".join(lines), {"ha": "left", "va": "top", "color": INK, **font, **style}
+        extent = ruler.text(0, 0, text, **style).get_window_extent()
+        size = extent.width * scale * _HINTING, extent.height * scale
+        return _Words(axes.text(0, 0, text, **style), *size)
+
+    return write
 
 
-def _measured(axes: Axes, card: Card, font: dict[str, Any]) -> _Box:
-    weight = "normal" if card.entry.is_open else "bold"
+def _measured(card: Card, write: _Writer) -> _Box:
     return _Box(
         card,
-        _words(axes, card.answer, font, size=8),
-        _words(axes, card.headline, font, size=9.5, weight=weight),
-        _words(axes, card.details, font, size=7.5, color=FAINT_INK),
+        write(card.answer, size=8),
+        write(card.headline, size=9.5, weight="normal" if card.entry.is_open else "bold"),
+        write(card.details, size=7.5, color=FAINT_INK),
     )
 
 
@@ -138,15 +150,13 @@ def _rows(boxes: list[_Box], top: float) -> tuple[dict[int, float], float]:
     return middles, middles[0] + below[0]
 
 
-def _draw_heading(
-    axes: Axes, drawing: Drawing, font: dict[str, Any], room: float
-) -> tuple[float, float]:
+def _draw_heading(axes: Axes, drawing: Drawing, write: _Writer, room: float) -> tuple[float, float]:
     """Draw the caption, and under it the legend in lines that fit the room. Say where they end."""
-    title = _words(axes, [drawing.caption], font, size=10, weight="bold")
+    title = write([drawing.caption], size=10, weight="bold")
     title.text.set_position((_MARGIN, _MARGIN))
     x, y, right = float(_MARGIN), _MARGIN + title.height + _PADDING, _MARGIN + title.width
     for name, colour in drawing.legend:
-        key = _words(axes, [name], font, size=8.5)
+        key = write([name], size=8.5)
         width = _KEY + _PADDING / 2 + key.width
         if x > _MARGIN and x + width > room:
             x, y = _MARGIN, y + _KEY + _PADDING
