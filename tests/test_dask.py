@@ -1,0 +1,137 @@
+import os
+import signal
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+from unittest import mock
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import pureforest as pf
+import pureforest.dask as pfd
+from tests.public_data import read_table
+
+
+@pytest.fixture(scope="module")
+def table():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(size=60), "kind": random.choice(list("abc"), 60)})
+    return frame.assign(label=np.where(frame.x + (frame.kind == "a") > 0.5, "yes", "no"))
+
+
+@pytest.fixture(scope="module")
+def expected(table):
+    return pf.to_json(pf.build_forest(table, trees=16, threads=1))
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with (
+        LocalCluster(dashboard_address=None, silence_logs=50, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def process_pool():
+    return ProcessPoolExecutor(2, get_context("spawn"))
+
+
+def killing_a_worker(executor, victim):
+    """Make the executor lose a process after its third task, and record every submission."""
+    submit, futures = executor.submit, []
+
+    def submit_and_kill(*arguments, **keywords):
+        futures.append(submit(*arguments, **keywords))
+        if len(futures) == 3:
+            futures[-1].result()
+            os.kill(victim(), signal.SIGKILL)
+            time.sleep(0.1)
+        return futures[-1]
+
+    return mock.patch.object(executor, "submit", side_effect=submit_and_kill)
+
+
+@pytest.mark.parametrize("pool", [ThreadPoolExecutor, process_pool])
+def test_an_executor_gives_the_same_json(table, expected, pool):
+    with pool() as executor:
+        assert pf.to_json(pf.build_forest(table, trees=16, executor=executor)) == expected
+
+
+def test_a_process_pool_may_lose_a_worker(table, expected):
+    with process_pool() as pool, killing_a_worker(pool, lambda: next(iter(pool._processes))):
+        assert pf.to_json(pf.build_forest(table, trees=16, executor=pool)) == expected
+        assert pool._broken
+
+
+def test_a_cluster_gives_the_same_json(table, expected, client):
+    assert pf.to_json(pf.build_forest(table, trees=16, executor=client)) == expected
+
+
+def test_a_cluster_is_sent_the_table_once_and_may_lose_the_worker_that_holds_it(
+    table, expected, client
+):
+    def holder():
+        kept = next(at for key, at in client.who_has().items() if key.startswith("identity") and at)
+        return client.run(os.getpid)[kept[0]]
+
+    with killing_a_worker(client, holder) as submit:
+        assert pf.to_json(pf.build_forest(table, trees=16, executor=client)) == expected
+    assert sum(hasattr(call.args[1], "ground") for call in submit.call_args_list) == 1
+
+
+def test_a_frame_gives_the_same_forest_on_any_scheduler(table, client):
+    frame = dd.from_pandas(table, npartitions=3)
+    local = pfd.build_forest(frame, trees=7)
+    with client.as_current():
+        assert pfd.build_forest(frame, trees=7) == local
+    assert len(local.trees) == 7
+    assert pfd.build_forest(frame, trees=7, seed=1) != local
+
+
+def test_partitions_agree_on_rare_categories_classes_and_kinds(table):
+    rare = table.assign(
+        kind=["only once", *table.kind[1:]],
+        note=[None] * 59 + ["text"],
+        day=pd.to_datetime(["2024-01-01 00:00"] * 59 + ["2024-01-01 12:00"]),
+        label=[*table.label[:-1], "maybe"],
+    )
+    forest = pfd.build_forest(dd.from_pandas(rare, npartitions=4), target="label", trees=4)
+    assert forest.schema == pf.dataset(rare, target="label").schema
+
+
+def test_more_partitions_than_rows(table):
+    frame = dd.from_pandas(table, npartitions=6)
+    assert len(pfd.build_forest(frame[frame.x > table.x.nlargest(3).min()], trees=5).trees) == 5
+    with pytest.raises(pf.DataError, match="no rows"):
+        pfd.build_forest(frame[frame.x > 99])
+
+
+def test_a_table_sorted_by_label_loses_under_a_point():
+    adult = read_table("tables/adult")
+    train, test = adult[:32561].sort_values("income", ignore_index=True), adult[32561:]
+    with mock.patch.object(pfd, "dataset", side_effect=pf.dataset) as encode:
+        spread = pfd.build_forest(dd.from_pandas(train, npartitions=8))
+    sizes = [len(call.args[0]) for call in encode.call_args_list]
+    assert sum(sizes) == len(train)
+    assert max(sizes) < len(train) / 7
+    whole = pf.build_forest(train)
+    assert pf.evaluate(spread, test).accuracy > pf.evaluate(whole, test).accuracy - 0.01
+
+
+def test_predictions_are_lazy_and_equal_the_eager_ones(table):
+    frame, tree = dd.from_pandas(table, npartitions=3), pf.build(table)
+    lazy = pfd.classify(tree, frame)
+    assert isinstance(lazy, dd.Series)
+    assert lazy.compute().tolist() == pf.classify(tree, table).tolist()
+    forest = pf.build_forest(pf.dataset(table, target="x"), trees=3)
+    assert pfd.predict(forest, frame).compute().tolist() == pf.predict(forest, table).tolist()
+    with pytest.raises(pf.DataError, match="'x'"):
+        pfd.classify(tree, frame.drop(columns="x"))
+    with pytest.raises(pf.DataError, match="Dask DataFrame"):
+        pfd.classify(tree, table)
