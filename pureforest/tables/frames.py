@@ -1,6 +1,7 @@
 """Tables of pandas, polars and Arrow. Each library hashes its own text, far faster than Python."""
 
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,12 @@ _ROWS_CHEAPER_TO_COPY = 2000
 def pandas_table(frame: Any) -> Table:
     keys = frame.columns.tolist()
     dtypes = cache(lambda: frame.dtypes.tolist())
+    lock = Lock()
+
+    def read(position: int) -> Column:
+        with lock:  # Looking up a key fills a cache in pandas that threads would race for.
+            series = frame[keys[position]]
+        return pandas_column(series)
 
     def matrix() -> Array | None:
         is_cheap = len(frame) <= _ROWS_CHEAPER_TO_COPY and all(
@@ -37,8 +44,7 @@ def pandas_table(frame: Any) -> Table:
         len(frame),
         len(keys),
         keys,
-        # By position: looking up a key fills a cache in pandas that threads would race for.
-        lambda position: pandas_column(frame.iloc[:, position]),
+        read,
         lambda position: dtypes()[position].kind in "iuf",
         matrix,
     )
