@@ -12,6 +12,7 @@ from pureforest.rendering.wording import shortened
 _MOST = Window(depth=12, children=32, room=80, classes=3)
 _MOST_LEAVES = 40
 _LONGEST_TEXT = 200
+_LONG_WORD = re.compile(r"\S{48}(?=\S)")
 
 INK, FAINT_INK, EDGE, PAPER, LEAF_PAPER = "#1A1A1A", "#505050", "#888888", "#FFFFFF", "#F2F2F2"
 
@@ -46,9 +47,10 @@ def drawing_of(tree: Tree, max_depth: int | None) -> Drawing:
 
 
 def _lines(text: str, width: int) -> list[str]:
-    """Break after commas if that will do, and never inside a word."""
+    """Break after commas if that will do, and inside a word only if it is very long."""
+    text = _LONG_WORD.sub(r"\g<0> ", shortened(text, _LONGEST_TEXT))
     lines: list[str] = []
-    for phrase in re.split("(?<=[,;]) ", shortened(text, _LONGEST_TEXT)):
+    for phrase in re.split("(?<=[,;]) ", text):
         if lines and len(lines[-1]) + len(phrase) < width:
             lines[-1] += f" {phrase}"
         else:

@@ -10,7 +10,8 @@ from pureforest.pipeline import verb
 from pureforest.prediction.single import path_of
 from pureforest.records.cells import UNSEEN
 from pureforest.records.models import Tree, derived, require_tree
-from pureforest.records.questions import Groups, Question
+from pureforest.records.questions import Cut, Groups, Question
+from pureforest.records.schema import Feature
 from pureforest.records.summaries import Counts, Summary
 from pureforest.records.table import NodeTable
 from pureforest.records.unfolding import question_at
@@ -113,25 +114,23 @@ def explain(tree: Tree, /, row: Any) -> Explanation:
     path, values = path_of(tree, cells), row_values(schema, row)
     steps = []
     for branch, reached in pairwise(path):
-        question, child = (
-            question_at(schema, table, branch),
-            reached - table.first_child.item(branch),
-        )
-        cell, value = cells[table.feature.item(branch)], values[question.feature]
-        reason: Reason = "missing" if isnan(cell) else "value"
-        if reason == "value" and isinstance(question.cut, Groups):
-            if cell == UNSEEN:
-                reason = "unseen"
-            elif (
-                schema.feature(question.feature).categories[int(cell)]
-                not in question.cut.groups[child]
-            ):
-                reason = "unlisted"
-        steps.append(
-            Decision(question, None if reason == "missing" else plain(value), child, reason)
-        )
+        question, position = question_at(schema, table, branch), table.feature.item(branch)
+        child = reached - table.first_child.item(branch)
+        reason = _reason(schema.features[position], question.cut, cells[position], child)
+        value = None if reason == "missing" else plain(values[question.feature])
+        steps.append(Decision(question, value, child, reason))
     summary = summary_of(schema.classes, table.summary[path[-1]].tolist())
     return Explanation(schema.target, tuple(steps), summary, path[-1])
+
+
+def _reason(feature: Feature, cut: Cut, cell: float, child: int) -> Reason:
+    if isnan(cell):
+        return "missing"
+    if not isinstance(cut, Groups):
+        return "value"
+    if cell == UNSEEN:
+        return "unseen"
+    return "value" if feature.categories[int(cell)] in cut.groups[child] else "unlisted"
 
 
 def _table(tree: Tree) -> NodeTable:

@@ -129,8 +129,8 @@ def _sum(terms: list[str], schema: Schema, sql: "Dialect") -> str:
     zero = sql.number(0.0)
     if len(terms) <= _MOST_TERMS:
         return " + ".join(terms) or zero
-    # A recursive query carries the total from one run of terms to the next. Its own names are
-    # longer than any feature's run of underscores, so that they hide no column.
+    # A recursive query carries the total from one run of terms to the next. Its own names have
+    # more underscores than any feature's, so that they hide no column.
     mark = "_" * (1 + max((name.count("_") for name in schema.names), default=0))
     sums, step, total = (f"{name}{mark}" for name in ("sums", "step", "total"))
     runs = list(partition_all(_MOST_TERMS, terms))
