@@ -53,7 +53,7 @@ def build_forest(
     """
     _require_frame(table)
     trees, seed = whole_number("trees", trees, least=1), whole_number("seed", seed)
-    reading = {"target": target, "weights": weights, "task": task}
+    reading: dict[str, Any] = {"target": target, "weights": weights, "task": task}
     reading |= {"categorical": categorical, "numeric": numeric, "ignore": ignore}
     lots = table.map_partitions(_with_lots, seed, meta=table._meta.assign(**{_LOT: np.int64()}))
     parts = [dask.delayed(_encoded)(part, reading) for part in lots.shuffle(_LOT).to_delayed()]

@@ -10,6 +10,8 @@ from math import inf
 from numbers import Integral, Real
 from types import FrameType
 
+import numpy as np
+
 
 class PureforestError(Exception):
     """The base of every error that pureforest raises on purpose."""
@@ -67,6 +69,13 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Refuse an option that is not one of `choices`."""
     if not (isinstance(value, str) and value in choices):
         raise SettingsError(f"{name}={value!r} is not known. {suggestion(value, choices)}")
+
+
+def flag(name: str, value: object) -> bool:
+    """The option as a `bool`, or a `SettingsError` that names it."""
+    if not isinstance(value, bool | np.bool_):
+        raise SettingsError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
 
 
 def whole_number(name: str, value: object, least: int = 0) -> int:

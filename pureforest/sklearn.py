@@ -73,7 +73,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     class_weights: Mapping[Any, float] | Literal["balanced"] | None = None
     monotone: Mapping[str, int] | None = None
     max_bins: int | None = None
-    chance_penalty: float | None = None
+    guard_categories: bool | None = None
     categorical: Names = None
     numeric: Names = None
     seed: int = 0

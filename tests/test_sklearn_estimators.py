@@ -56,8 +56,12 @@ def test_scikit_learn_checks(estimator, check):
         (TreeRegressor(), pf.build(), NUMBERS),
         (ForestClassifier(), pf.build_forest(), LABELS),
         (
-            ForestRegressor(trees=3, seed=4, max_features=None, max_leaves=5, chance_penalty=0),
-            pf.build_forest(trees=3, seed=4, max_features=None, max_leaves=5, chance_penalty=0),
+            ForestRegressor(
+                trees=3, seed=4, max_features=None, max_leaves=5, guard_categories=False
+            ),
+            pf.build_forest(
+                trees=3, seed=4, max_features=None, max_leaves=5, guard_categories=False
+            ),
             NUMBERS,
         ),
         (

@@ -29,8 +29,6 @@ MaxFeatures = int | float | Literal["auto", "sqrt", "log2"] | None
 
 # An executor that cannot keep the table is sent it with every task, so its tasks are few.
 _TASKS_PER_CORE = 4
-# Below this many cells in a tree, threads would only queue for the interpreter.
-_CELLS_WORTH_THREADS = 4_000
 
 
 @frozen(eq=False)
@@ -61,7 +59,9 @@ def build_forest(
     progress: bool = True,
     **options: Unpack[Growth],
 ) -> Forest:
-    """Grow each of `trees` trees on its own bootstrap sample. Other options are `build`'s.
+    """Grow each of `trees` trees on its own bootstrap sample.
+
+    Other options are `build`'s, with `guard_categories` on by default.
 
     Each node searches `max_features` random features: a count, a share, "sqrt", "log2", or `None`
     for all. "auto" is the square root for classification and a third for regression.
@@ -75,7 +75,7 @@ def build_forest(
     """
     data = as_dataset(data)
     positions = range(whole_number("trees", trees, least=1))
-    settings = settings_for(data.schema, options)
+    settings = settings_for(data.schema, Growth(guard_categories=True) | options)
     drawn = _features_drawn(data.schema, max_features)
     sample = Sample(data.fingerprint, whole_number("seed", seed), 0, drawn)
     weights = training_weights(data, settings)

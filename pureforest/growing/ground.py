@@ -40,7 +40,11 @@ def prepare(data: Dataset, settings: Settings, weights: Floats, threads: int | N
         columns, bottoms = _binned(data, weights, settings.max_bins, threads)
     schema = evolve(data.schema, ranges=_ranges(data, weights))
     features = _features(schema, columns, settings)
-    return Ground(schema, columns, bottoms, features, data.target, _case_weight(data.weights))
+    counts_cases = (
+        settings.guard_categories or settings.min_cases or settings.criterion == "gain_ratio"
+    )
+    case_weight = _case_weight(data, weights) if counts_cases else 1.0
+    return Ground(schema, columns, bottoms, features, data.target, case_weight)
 
 
 def are_whole(weights: Floats) -> bool:
@@ -48,9 +52,18 @@ def are_whole(weights: Floats) -> bool:
     return bool(np.array_equal(weights, np.rint(weights)) and weights.sum() < 2**53)
 
 
-def _case_weight(weights: Floats) -> float:
-    """Whole weights count cases. Others only compare rows, so a typical row is one case."""
-    return 1.0 if are_whole(weights) else float(np.median(weights[weights > 0]))
+def _case_weight(data: Dataset, weights: Floats) -> float:
+    """The weight of one observation, on average over the weight of them all.
+
+    A row of whole weight stands for that many observations; any other row is one.
+    """
+    repeats = data.weights if are_whole(data.weights) else 1.0
+    rows = np.flatnonzero(weights)
+    if not np.any((weights != repeats)[rows]):
+        return 1.0
+    each = weights[rows] / np.broadcast_to(repeats, len(weights))[rows]
+    # Sorted, so that row order cannot change the rounding.
+    return float(np.sort(weights[rows] / np.sort(weights[rows]).sum() * each).sum())
 
 
 def _features(schema: Schema, columns: Columns, settings: Settings) -> Array:

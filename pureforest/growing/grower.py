@@ -62,8 +62,8 @@ class Grower:
         self.n_rows, self.n_features = len(numbers), len(ground.features)
         self.rules = _rules(settings, whole_counts, ground.case_weight)
         self.cells_per_row = 1 + (self.rules.max_features or self.n_features)
-        self._table = Table(
-            *ground.columns.pools, ground.features, *map(read_only, (labels, values, weights))
+        self._table = Table._make(
+            [*ground.columns.pools, ground.features, *map(read_only, (labels, values, weights))]
         )
         self._rows = Rows(numbers, *np.empty((2, len(numbers)), np.int64))
         self._summary_width = classes or 3
@@ -135,7 +135,7 @@ class Grower:
             keys=ints(self.n_rows + 1),
             spare=ints(self.n_rows),
             counters=ints(n_counters),
-            bins=ints(max(2 * n_bins, min(categories, self.n_rows) * width)),
+            bins=ints(max(min(MOST_CELLS, n_bins * width), min(categories, self.n_rows) * width)),
             bin_tally=ints(n_bins),
             bin_rank=ints(n_bins),
             bin_bound=np.empty(n_bins),
@@ -184,7 +184,7 @@ def _rules(settings: Settings, whole_counts: bool, case_weight: float) -> Rules:
         min_leaf=float(settings.min_samples_leaf),
         min_cases=float(settings.min_cases),
         min_gain=-np.inf if settings.min_gain is None else float(settings.min_gain),
-        chance_penalty=float(settings.chance_penalty),
+        guard_categories=settings.guard_categories,
         # A bootstrap sample repeats rows, which doubles the gain that luck brings.
         case_weight=case_weight * (2 if sample else 1),
         max_features=sample.max_features if sample else 0,

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict, TypeVar, get_args
 from pureforest.errors import (
     SettingsError,
     check_choice,
+    flag,
     real_number,
     suggestion,
     whole_number,
@@ -31,7 +32,7 @@ class Growth(TypedDict, total=False):
     class_weights: Mapping[Any, float] | Literal["balanced"] | None
     monotone: Mapping[str, int] | None
     max_bins: int | None
-    chance_penalty: float
+    guard_categories: bool
 
 
 def settings_for(schema: Schema, options: Growth) -> Settings:
@@ -55,7 +56,7 @@ def settings_for(schema: Schema, options: Growth) -> Settings:
         class_weights=_class_weights(schema, options.get("class_weights")),
         monotone=_monotone(schema, options.get("monotone")),
         max_bins=optional("max_bins", whole_number, 2),
-        chance_penalty=optional("chance_penalty", real_number) or 0.0,
+        guard_categories=flag("guard_categories", options.get("guard_categories", False)),
     )
 
 

@@ -47,8 +47,8 @@ def build(
     - `monotone`: a mapping from feature to 1 or -1, the only way in which it may move the mean or
       the share of the second class.
     - `max_bins`: try thresholds only between this many bins of each ordered feature.
-    - `chance_penalty`: discount each feature's gain for the number of splits it had to choose
-      from; 1 is the full cost of naming the choice.
+    - `guard_categories`: believe a feature of more than ten categories only as far as it does
+      better than noise with as many would.
     - `threads`: all cores by default. The tree does not depend on it.
     - `progress`: whether long work may show a bar.
 

@@ -58,8 +58,8 @@ def grow(
         best, drawn = NOTHING, first_feature
         while drawn < stop_feature:
             if rules.max_features:
-                # A forest's node draws so many features, and more while none offers a split.
-                if drawn >= rules.max_features and best > focus.min_gain:
+                # A forest's node draws so many features, and more while none offers a gain.
+                if drawn >= rules.max_features and best > max(focus.min_gain, focus.tolerance):
                     break
                 draw_feature(rules, scratch, focus, drawn)
             # Gain ratio needs every feature's gain, however poor, for the average.

@@ -71,7 +71,7 @@ def order_by(
     binning = Binning(least, most, 0)
     if least == most:
         return 0, binning
-    room = MOST_CELLS // focus.width - 3
+    room = min(min(len(scratch.bins), MOST_CELLS) // focus.width, len(scratch.bin_rank)) - 3
     coarse_bins = 0 if exact else min(focus.size // _ROWS_PER_COARSE_BIN, _MOST_COARSE_BINS, room)
     may_be_coarse = coarse_bins >= _FEWEST_COARSE_BINS
     cells_per_row = _CELLS_AGAINST_COARSE if may_be_coarse else _CELLS_AGAINST_SORTING

@@ -33,7 +33,7 @@ def surplus(part: int, part_tally: int, whole: int, whole_tally: int) -> float:
 
 
 @inlined
-def _squared_surplus(scratch: Scratch, focus: Focus, tally: int) -> float:
+def squared_surplus(scratch: Scratch, focus: Focus, tally: int) -> float:
     if focus.width == 2:
         second = surplus(scratch.left[1], tally, scratch.total[1], focus.tally)
         return 2 * second * second
@@ -49,7 +49,7 @@ def two_way_drop(rules: Rules, scratch: Scratch, focus: Focus, tally: int) -> fl
     """The drop from parting `scratch.left` from the rest of the node."""
     rest = focus.tally - tally
     if rules.measure != ENTROPY:
-        return _squared_surplus(scratch, focus, tally) / (float(tally) * float(rest) * focus.tally)
+        return squared_surplus(scratch, focus, tally) / (float(tally) * float(rest) * focus.tally)
     known = scratch.x_log_x
     remaining = x_log_x(known, tally) + x_log_x(known, rest)
     for column in range(focus.width):
@@ -62,7 +62,7 @@ def two_way_drop(rules: Rules, scratch: Scratch, focus: Focus, tally: int) -> fl
 def child_drop(rules: Rules, scratch: Scratch, focus: Focus, tally: int) -> float:
     """One child's part in the drop of a split with any number of children."""
     if rules.measure != ENTROPY:
-        return _squared_surplus(scratch, focus, tally) / (float(tally) * focus.tally * focus.tally)
+        return squared_surplus(scratch, focus, tally) / (float(tally) * focus.tally * focus.tally)
     remaining = x_log_x(scratch.x_log_x, tally)
     for column in range(focus.width):
         remaining -= x_log_x(scratch.x_log_x, scratch.left[column])

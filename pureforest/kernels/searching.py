@@ -1,17 +1,17 @@
 """Find the best split of a node on one feature."""
 
-from math import log, log2
+from math import inf
 
 from pureforest.kernels.arrays import Array, Ints, at, wide
+from pureforest.kernels.discounting import MOST_TRUSTED_LEVELS, threshold_cost, trust_in_categories
 from pureforest.kernels.grouping import (
     note_two_groups,
     sort_categories,
     split_every_way,
     tries_every_subset,
 )
-from pureforest.kernels.impurity import ENTROPY
-from pureforest.kernels.ordering import add_item, order_by, start_left
 from pureforest.kernels.narrowing import open_promising_bins
+from pureforest.kernels.ordering import add_item, order_by, start_left
 from pureforest.kernels.runtime import inlined, spliced
 from pureforest.kernels.scoring import NOTHING, two_way_allowed, two_way_drop, x_log_x
 from pureforest.kernels.sweeping import sweep_prefixes, sweep_subsets
@@ -50,26 +50,26 @@ def search_feature(
     """
     feature, finding = table.features[at(position)], findings.best[at(position)]
     finding["merit"] = NOTHING
-    rate = _penalty_rate(rules, feature["style"])
-    # A penalty counts the distinct values, which coarse bins would hide.
-    exact = feature["style"] != ORDERED or rate > 0
+    ordered, direction = feature["style"] == ORDERED, wide(feature["direction"])
+    # Gain ratio counts the distinct values, which coarse bins would hide.
+    exact = rules.by_ratio or not ordered
     n_keys, binning = order_by(table, rules, rows, scratch, focus, feature, exact)
     if not n_keys:
         return NOTHING
-    absent = 0
+    trust, absent = 1.0, 0
+    if rules.guard_categories and not ordered and feature["n_levels"] > MOST_TRUSTED_LEVELS:
+        trust = trust_in_categories(rules, scratch, focus, n_keys)
     if scratch.keys[at(n_keys - 1)] >> RANK_SHIFT == feature["n_levels"]:
         n_keys, absent = _set_aside_missing(rules, rows, scratch, focus, n_keys)
-    penalty = (
-        rate * _cost_of_choice(rules, scratch, focus, feature["style"], n_keys) if rate else 0.0
-    )
-    floor = rival + penalty - 4 * focus.tolerance
+    cost = threshold_cost(scratch.keys[:n_keys], focus) if rules.by_ratio and ordered else 0.0
+    floor = (rival - 4 * focus.tolerance) / trust if trust else inf
     if binning.shift:
         min_tally = _least_side(scratch, focus, True)
         n_keys = open_promising_bins(
-            rules, scratch, focus, binning, n_keys, absent, min_tally, feature["direction"], floor
+            rules, scratch, focus, binning, n_keys, absent, min_tally, direction, floor
         )
     members = findings.members[feature["member_start"] :]
-    if n_keys < 2:
+    if n_keys < 2 or floor > focus.mass + focus.tolerance:
         drop = NOTHING
     elif feature["style"] == MULTIWAY:
         drop = split_every_way(rules, scratch, focus, n_keys, absent, finding, members)
@@ -77,7 +77,7 @@ def search_feature(
         drop = _split_two_ways(
             rules, rows, scratch, focus, feature, n_keys, absent, floor, finding, members
         )
-    merit = drop - penalty
+    merit = drop * trust - cost if trust else NOTHING
     if absent:
         presence = _presence_drop(rules, scratch, focus, absent)
         if presence > NOTHING and presence >= merit - focus.tolerance:
@@ -99,30 +99,6 @@ def _set_aside_missing(
         n_keys -= 1
         absent += add_item(rules, rows, scratch, focus, scratch.keys[at(n_keys)], scratch.absent)
     return n_keys, absent
-
-
-@inlined
-def _penalty_rate(rules: Rules, style: int) -> float:
-    """Gain ratio always charges thresholds in full, as C4.5 does."""
-    return max(rules.chance_penalty, 1.0 if rules.by_ratio and style == ORDERED else 0.0)
-
-
-@inlined
-def _cost_of_choice(rules: Rules, scratch: Scratch, focus: Focus, style: int, n_keys: int) -> float:
-    """What it costs, as a drop, to say which of the feature's candidate splits was picked."""
-    if style == ORDERED:
-        cuts = 0
-        for i in range(n_keys - 1):
-            cuts += wide((scratch.keys[i] ^ scratch.keys[at(i + 1)]) >> RANK_SHIFT != 0)
-        bits = log2(max(cuts, 1))
-    elif style == ONE_VS_REST:
-        bits = log2(n_keys) if n_keys > 2 else 0.0
-    else:
-        bits = n_keys - 1.0 if n_keys > 2 else 0.0
-    if rules.measure == ENTROPY:
-        return bits * focus.case
-    # Under Gini and squared error, a bit is worth this much where both follow a chi-squared law.
-    return bits * focus.case * 2 * log(2.0) * focus.mass / focus.tally / (focus.width - 1)
 
 
 @spliced
@@ -158,7 +134,7 @@ def _split_two_ways(
                     n_keys,
                     start,
                     min_tally,
-                    feature["direction"],
+                    wide(feature["direction"]),
                     bar,
                 )
             else:

@@ -94,7 +94,7 @@ class Rules(NamedTuple):
     min_leaf: float
     min_cases: float
     min_gain: float
-    chance_penalty: float
+    guard_categories: bool
     case_weight: float  # The weight that counts as one observation.
     max_features: int  # 0 to search every feature, in order.
     seed: int

@@ -2,9 +2,7 @@
 
 from typing import Any, Unpack
 
-import numpy as np
-
-from pureforest.errors import SettingsError
+from pureforest.errors import flag
 from pureforest.growing.options import Growth, settings_for
 from pureforest.pipeline import verb
 from pureforest.pruning.complexity import checked_risk
@@ -63,8 +61,7 @@ def build_pruned(
     >>> pf.build(table).n_leaves, pf.build_pruned(table).n_leaves
     (4, 2)
     """
-    if not isinstance(one_se, bool | np.bool_):
-        raise SettingsError(f"one_se must be True or False; got {one_se!r}.")
+    one_se = flag("one_se", one_se)
     trial = _trial(data, k, seed, risk, threads, progress, options)
     return trial.pruned(trial.curve.within(1) if one_se else trial.curve.best)
 

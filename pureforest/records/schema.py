@@ -78,7 +78,7 @@ class Schema:
 
     `columns` names every column of the training table in order, for rows that come unnamed.
     `ranges` holds each ordered feature's least and greatest finite value in training, where that
-    is known. Ranges give `counterfactual` its scale, and take no part in equality.
+    is known. Ranges give `counterfactual` its scale. Neither takes part in equality.
 
     >>> Schema([Feature("age")], "approved", [False, True]).task
     'classification'
@@ -90,6 +90,7 @@ class Schema:
     columns: tuple[str, ...] = field(
         default=Factory(lambda self: (*self.names, self.target), takes_self=True),
         converter=as_tuple,
+        eq=False,
     )
     ranges: tuple[Range | None, ...] = field(default=(), converter=as_tuple, eq=False, repr=False)
 

@@ -38,5 +38,5 @@ class Settings:
     class_weights: tuple[tuple[Label, float], ...] | Literal["balanced"] | None = None
     monotone: tuple[tuple[str, int], ...] = ()
     max_bins: int | None = None
-    chance_penalty: float = 0.0
+    guard_categories: bool = False
     sample: Sample | None = None

@@ -11,7 +11,7 @@ from pureforest.kernels import runtime
 
 @contextmanager
 def kernels(compiled):
-    with mock.patch.object(runtime, "worth_compiling", lambda steps: compiled):
+    with mock.patch.object(runtime, "worth_compiling", return_value=compiled):
         yield
 
 
@@ -47,7 +47,7 @@ def any_options(schema):
             "max_leaves": st.integers(1, 6),
             "max_bins": st.integers(2, 5),
             "min_cases": st.integers(1, 2),
-            "chance_penalty": st.sampled_from([0.5, 1]),
+            "guard_categories": st.booleans(),
             "monotone": directions(schema),
             "class_weights": st.just("balanced" if schema.classes else None),
         },

@@ -1,0 +1,45 @@
+"""Print each target with its measured figure, and whether it holds."""
+
+import argparse
+import os
+import sys
+
+from tests.benchmarks import accuracy, footprint, forests, models, sweep, trees
+
+SECTIONS = {
+    "trees": trees.growing,
+    "pruned": trees.cross_validated,
+    "classify": models.classifying,
+    "json": models.json_files,
+    "proofs": models.proofs,
+    "forests": forests.growing_and_classifying,
+    "start": footprint.starting,
+    "memory": footprint.memory,
+    "scaling": footprint.scaling,
+    "accuracy": accuracy.learners,
+    "noise": accuracy.noise_columns,
+}
+ON_REQUEST = {"containers": sweep.containers, "shapes": sweep.shapes, "verbs": sweep.verbs}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
+    everything = SECTIONS | ON_REQUEST
+    parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(everything)}")
+    names = parser.parse_args().sections or list(SECTIONS)
+    if unknown := set(names) - everything.keys():
+        parser.error(f"unknown sections: {', '.join(unknown)}")
+    if not os.environ.get("PUREFOREST_DATA"):
+        parser.error("set PUREFOREST_DATA to the folder of public tables")
+    missed = 0
+    print("| Job | Measured | Result | Target | Holds |\n| --- | --- | --- | --- | --- |")
+    for name in names:
+        for line in everything[name]():
+            print(line, flush=True)
+            missed += not line.holds
+    print(f"\n{missed} missed")
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+from pureforest.kernels.ranking import dense_ranks
+from pureforest.kernels.sorting import WIDEST_DIGIT, sort_keys
+from pureforest.kernels.workspace import RANK_SHIFT
+
+columns = st.one_of(
+    hnp.arrays(
+        st.sampled_from([np.float64, np.float32, np.int8, np.uint8, np.int32]), st.integers(0, 40)
+    ),
+    st.lists(st.integers(-3, 300) | st.just(np.nan), max_size=40).map(np.array),
+)
+
+
+@given(columns)
+def test_ranks_lead_back_to_the_values(column):
+    ranks, levels = dense_ranks(column)
+    assert np.array_equal(levels, np.unique(column[column == column]))
+    assert np.array_equal(np.append(levels, np.nan)[ranks], column, equal_nan=True)
+    assert not np.signbit(levels[levels == 0]).any()
+
+
+@pytest.mark.parametrize("step", [1, 2, 0.5])
+@pytest.mark.parametrize("size", [255, 256, 257, 65_535, 65_536, 65_537])
+@pytest.mark.parametrize("gap", [[], [np.nan]])
+def test_ranks_take_the_narrowest_type(size, step, gap):
+    ranks, _ = dense_ranks(np.append(np.arange(size) * step, gap))
+    assert np.array_equal(ranks, np.arange(size + len(gap)))
+    assert ranks.dtype == np.min_scalar_type(size + len(gap) - 1)
+
+
+@given(st.integers(2, 300), st.integers(1, 2**31 - 1), st.randoms())
+def test_keys_are_sorted_stably(size, most, random):
+    ranks = [0, most, *(random.randint(0, most) for _ in range(size))]
+    keys = np.array(ranks) << RANK_SHIFT | np.arange(len(ranks))
+    expected = np.sort(keys)
+    sort_keys(keys, np.empty_like(keys), np.empty(1 << WIDEST_DIGIT, np.int64), 0, most)
+    assert np.array_equal(keys, expected)
