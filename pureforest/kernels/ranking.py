@@ -12,6 +12,7 @@ RANK_TYPES = [np.dtype(name) for name in ("uint8", "uint16", "uint32")]
 Ranked = tuple[Array, Floats]
 
 _GLANCE = 16
+_LOWEST = np.finfo(np.float64).min
 
 
 def dense_ranks(column: Array) -> Ranked:
@@ -65,6 +66,9 @@ def _ranks_by_counting(scratch: Array, low: int, high: int) -> Ranked:
 def _ranks_by_sorting(column: Array) -> Ranked:
     order = column.argsort()
     levels = column.take(order).astype(np.float64, copy=False)
+    if levels[0] == -np.inf and _LOWEST in levels:
+        # No finite threshold can part these two, so they must not be offered as neighbours.
+        np.maximum(levels, _LOWEST, out=levels)
     is_new = np.empty(len(column), bool)
     is_new[0] = True
     np.not_equal(levels[1:], levels[:-1], out=is_new[1:])

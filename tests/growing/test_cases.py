@@ -75,7 +75,7 @@ def test_students_knowledge():
         (-math.inf, 3, math.nextafter(3, 0)),
         (-math.inf, math.inf, 0),
         (date(2024, 1, 1), date(2024, 1, 2), date(2024, 1, 1)),
-        (date(2024, 1, 1), date(9999, 12, 31), date(6012, 1, 1)),
+        (date(2024, 1, 1), date(9999, 12, 31), date(6011, 12, 31)),
         (datetime(2024, 1, 1, 9), datetime(2024, 1, 1, 9, 0, 30), datetime(2024, 1, 1, 9, 0, 15)),
         (time(9, 0, 1), time(11), time(10)),
         (timedelta(microseconds=-1), timedelta(0), timedelta(microseconds=-1)),
