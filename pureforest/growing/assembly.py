@@ -28,7 +28,7 @@ def assemble(
     grouped = np.flatnonzero(is_branch & (closed["low"] == BY_GROUPS))
     n_members = np.zeros(len(closed), np.int64)
     listed = np.zeros((3, 0), np.int64)
-    if any(each.is_categorical for each in ground.schema.features):
+    if ground.n_categories.any():
         n_members[grouped] = closed["n_members"][grouped]
         keys = members[spans(member_start[grouped], n_members[grouped])]
         owner = np.repeat(grouped, n_members[grouped])
@@ -61,17 +61,16 @@ def _thresholds(ground: Ground, feature: Ints, low_rank: Array, high_rank: Array
     first_level = ground.columns.level_start[feature]
     low = ground.columns.all_levels[first_level + low_rank]
     high = ground.bottoms[first_level + high_rank]
-    kinds = ["number" if each.is_categorical else each.kind for each in ground.schema.features]
-    thresholds = np.empty(len(feature))
-    for kind in set(kinds):
-        chosen = np.array([each == kind for each in kinds])[feature]
+    thresholds = thresholds_between(low, high, "number")
+    for kind in set(ground.kinds.tolist()) - {"number", "category", "ordinal"}:
+        chosen = (ground.kinds == kind)[feature]
         thresholds[chosen] = thresholds_between(low[chosen], high[chosen], kind)
     return thresholds
 
 
 def _ordinal_members(ground: Ground, feature: Ints, threshold: Floats, cuts: Ints) -> Ints:
     """Node, category and child for every level of each ordinal feature that was cut."""
-    n_levels = np.array([len(each.categories) for each in ground.schema.features])[feature[cuts]]
+    n_levels = ground.n_categories[feature[cuts]]
     owner = np.repeat(cuts, n_levels)
     category = spans(np.zeros_like(n_levels), n_levels)
     return np.stack([owner, category, category > threshold[owner]])

@@ -1,10 +1,13 @@
 """A dataset as the engine sees it: what all the trees grown on the same rows have in common."""
 
+from itertools import pairwise
+from math import inf
+
 import numpy as np
 from attrs import evolve, frozen
 
 from pureforest.errors import SettingsError
-from pureforest.kernels.arrays import Array, Floats, Ints, offsets, read_only
+from pureforest.kernels.arrays import Array, Flags, Floats, Ints, offsets, positive, read_only
 from pureforest.kernels.ranking import Ranked, rank_type
 from pureforest.kernels.workspace import FEATURE, MULTIWAY, ONE_VS_REST, ORDERED, SUBSET
 from pureforest.records.columns import Columns, gather_columns
@@ -23,6 +26,8 @@ class Ground:
     columns: Columns
     bottoms: Floats
     features: Array
+    kinds: Array
+    n_categories: Ints
     target: Array
     case_weight: float
 
@@ -39,12 +44,14 @@ def prepare(data: Dataset, settings: Settings, weights: Floats, threads: int | N
     if settings.max_bins is not None:
         columns, bottoms = _binned(data, weights, settings.max_bins, threads)
     schema = evolve(data.schema, ranges=_ranges(data, weights))
-    features = _features(schema, columns, settings)
+    kinds = np.array([each.kind for each in schema.features], str)
+    n_categories = np.array([len(each.categories) for each in schema.features], np.int64)
+    features = _features(schema, columns, kinds == "category", settings)
     counts_cases = (
         settings.guard_categories or settings.min_cases or settings.criterion == "gain_ratio"
     )
     case_weight = _case_weight(data, weights) if counts_cases else 1.0
-    return Ground(schema, columns, bottoms, features, data.target, case_weight)
+    return Ground(schema, columns, bottoms, features, kinds, n_categories, data.target, case_weight)
 
 
 def are_whole(weights: Floats) -> bool:
@@ -58,7 +65,7 @@ def _case_weight(data: Dataset, weights: Floats) -> float:
     A row of whole weight stands for that many observations; any other row is one.
     """
     repeats = data.weights if are_whole(data.weights) else 1.0
-    rows = np.flatnonzero(weights)
+    rows = positive(weights)
     if not np.any((weights != repeats)[rows]):
         return 1.0
     each = weights[rows] / np.broadcast_to(repeats, len(weights))[rows]
@@ -66,9 +73,8 @@ def _case_weight(data: Dataset, weights: Floats) -> float:
     return float(np.sort(weights[rows] / np.sort(weights[rows]).sum() * each).sum())
 
 
-def _features(schema: Schema, columns: Columns, settings: Settings) -> Array:
+def _features(schema: Schema, columns: Columns, unordered: Flags, settings: Settings) -> Array:
     features = np.zeros(len(columns), FEATURE)
-    unordered = np.array([each.kind == "category" for each in schema.features], bool)
     features["pool"], features["slot"] = columns.pool, columns.slot
     features["n_levels"] = np.diff(columns.level_start)
     features["style"] = np.where(unordered, _STYLES[settings.categories], ORDERED)
@@ -79,23 +85,27 @@ def _features(schema: Schema, columns: Columns, settings: Settings) -> Array:
 
 
 def _ranges(data: Dataset, weights: Floats) -> list[Range | None]:
-    rows = None if weights.all() else np.flatnonzero(weights)
+    rows = None if weights.min() > 0 else positive(weights)
+    edges = pairwise(data.columns.level_start.tolist())
     return [
-        None if feature.is_categorical else _finite_range(data.columns, position, rows)
-        for position, feature in enumerate(data.schema.features)
+        None if feature.is_categorical else _finite_range(data.columns, position, *ends, rows)
+        for position, (feature, ends) in enumerate(zip(data.schema.features, edges, strict=True))
     ]
 
 
-def _finite_range(columns: Columns, feature: int, rows: Ints | None) -> Range | None:
-    levels = columns.levels(feature)
-    if not len(levels):
+def _finite_range(
+    columns: Columns, feature: int, start: int, stop: int, rows: Ints | None
+) -> Range | None:
+    if start == stop:
         return None
-    first, last = int(levels.item(0) == -np.inf), len(levels) - 1 - (levels.item(-1) == np.inf)
+    level = columns.all_levels.item
+    first, last = start + (level(start) == -inf), stop - 1 - (level(stop - 1) == inf)
     if rows is not None:
         ranks = columns.ranks(feature).take(rows)
-        ranks = ranks[(ranks >= first) & (ranks <= last)]
-        first, last = (ranks.min(), ranks.max()) if len(ranks) else (1, 0)
-    return (levels.item(first), levels.item(last)) if first <= last else None
+        if ranks.min() < first - start or ranks.max() > last - start:
+            ranks = ranks[(ranks >= first - start) & (ranks <= last - start)]
+        first, last = (start + int(ranks.min()), start + int(ranks.max())) if len(ranks) else (1, 0)
+    return (level(first), level(last)) if first <= last else None
 
 
 def _binned(
@@ -132,7 +142,7 @@ def _binned(
 
 def _bin_ends(level_weights: Array, max_bins: int) -> tuple[Ints, Ints]:
     """The first and last level of each bin, among the levels that have any weight."""
-    used = np.flatnonzero(level_weights)
+    used = positive(level_weights)
     if len(used) <= max_bins:
         return used, used
     below = np.cumsum(level_weights[used])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pureforest.growing.ground import Ground, are_whole
-from pureforest.kernels.arrays import Array, Floats, Ints, read_only
+from pureforest.kernels.arrays import Array, Floats, Ints, joined, positive, read_only
 from pureforest.kernels.growth import grow
 from pureforest.kernels.impurity import ENTROPY, MEASURES
 from pureforest.kernels.ordering import MOST_CELLS
@@ -54,7 +54,7 @@ class Grower:
     def __init__(self, ground: Ground, settings: Settings, weights: Floats) -> None:
         classes = len(ground.schema.classes)
         whole_counts = bool(classes) and are_whole(weights)
-        numbers = np.flatnonzero(weights).astype(np.uint32)
+        numbers = positive(weights).astype(np.uint32)
         if not whole_counts and settings.sample is None:
             numbers = _in_canonical_order(numbers, ground.target, weights)
         labels = ground.target if classes else np.zeros(0, np.int32)
@@ -89,13 +89,11 @@ class Grower:
         harvest = self._call(nodes, budget, surveyed, 0, 0 if surveyed else self.n_features, True)
         n_open, n_closed, n_members = harvest.used.tolist()
         return Batch(
-            harvest.closed[:n_closed].copy(),
+            joined([harvest.closed[:n_closed]]),
             harvest.summary[:n_closed].astype(self._summary_type),
             harvest.members[:n_members].copy(),
             nodes,
-            np.concatenate([nodes[:-_SPARE_ROOM], harvest.open[:n_open]])
-            if len(nodes) > _SPARE_ROOM
-            else harvest.open[:n_open].copy(),
+            joined([nodes[:-_SPARE_ROOM], harvest.open[:n_open]]),
         )
 
     def survey(self, node: Array, features: range, findings: Findings) -> None:
@@ -113,14 +111,15 @@ class Grower:
     ) -> Harvest:
         if not hasattr(self._benches, "mine"):
             self._benches.mine = self._new_bench()
-        scratch, own_findings, harvest = self._benches.mine
+        bench: _Bench = self._benches.mine
+        scratch, own_findings, harvest = bench
         top = nodes[-_SPARE_ROOM:]
         harvest.open[: len(top)] = top
         harvest.used.fill(0)
         harvest.used[N_OPEN] = len(top)
         state = self._table, self.rules, self._rows, scratch, findings or own_findings, harvest
         self._grow(*state, budget, first, stop, decide)
-        return Harvest(*harvest)
+        return harvest
 
     def _new_bench(self) -> _Bench:
         def ints(size: int) -> Ints:

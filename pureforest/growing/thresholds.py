@@ -1,5 +1,7 @@
 """Place thresholds between neighbouring values: near the middle, and short when written out."""
 
+from itertools import count
+
 import numpy as np
 
 from pureforest.kernels.arrays import Floats
@@ -34,26 +36,30 @@ def thresholds_between(low: Floats, high: Floats, kind: str) -> Floats:
 
 
 def _fewest_places(middle: Floats, leeway: Floats) -> Floats:
-    rounded = middle.copy()
-    pending = np.flatnonzero(np.isfinite(middle))
-    places = 0
-    while len(pending):
-        values, scale = middle[pending], 10.0 ** min(places, _MOST_EXACT_PLACES)
-        scaled = values * scale
-        nearest = np.rint(scaled)
-        tried = nearest / scale
-        allowed = leeway[pending]
-        # Scaling rounds too, which matters near a half and for long numbers. `round` is exact.
-        off = np.abs(scaled - nearest)
-        doubtful = (0.5 - off <= np.abs(scaled) * 2.0**-51) & (
-            off <= 2 * allowed * scale + 2**-51 * np.abs(scaled)
-        )
-        for index in np.flatnonzero(doubtful | (places > _MOST_EXACT_PLACES)).tolist():
-            tried[index] = round(values.item(index), places)
-        done = np.abs(tried - values) <= allowed
-        rounded[pending[done]] = tried[done]
-        pending, places = pending[~done], places + 1
+    rounded = np.rint(middle)
+    pending = np.flatnonzero(np.abs(rounded - middle) > leeway)
+    for places in count(1):
+        if not len(pending):
+            break
+        values, allowed = middle[pending], leeway[pending]
+        rounded[pending] = tried = _round(values, places, allowed)
+        pending = pending[np.abs(tried - values) > allowed]
     return rounded
+
+
+def _round(values: Floats, places: int, allowed: Floats) -> Floats:
+    """Python's exact `round`, wherever the result could be within `allowed` of the value."""
+    if places > _MOST_EXACT_PLACES:
+        return np.array([round(value, places) for value in values.tolist()])
+    scale = 10.0**places
+    scaled = values * scale
+    nearest = np.rint(scaled)
+    # Scaling rounds too, which can tip a value that is near a half.
+    error = np.abs(scaled) * 2.0**-51
+    doubtful = (0.5 - np.abs(scaled - nearest) <= error) & (allowed * scale + error >= 0.25)
+    nearest /= scale
+    nearest[doubtful] = [round(value, places) for value in values[doubtful].tolist()]
+    return nearest
 
 
 def _roundest_time(middle: Floats, leeway: Floats) -> Floats:

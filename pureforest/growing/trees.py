@@ -11,7 +11,7 @@ from pureforest.growing.ground import Ground, prepare
 from pureforest.growing.grower import Batch, Grower
 from pureforest.growing.options import Growth, settings_for
 from pureforest.growing.scheduling import grow_best_first, grow_in_full
-from pureforest.kernels.arrays import Array, Floats
+from pureforest.kernels.arrays import Array, Floats, joined
 from pureforest.kernels.threads import checkpoint, thread_count
 from pureforest.pipeline import verb
 from pureforest.progress import Advance, progress_bar, silent
@@ -108,7 +108,7 @@ def _collect(batches: Iterable[Batch], root: Array, advance: Advance) -> list[Ar
             )
         if advance is not silent:
             advance((_work_below(batch.taken) - _work_below(batch.open)) / _work_below(root))
-    return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
+    return [joined(arrays) for arrays in zip(*parts, strict=True)]
 
 
 def _work_below(nodes: Array) -> float:

@@ -1,6 +1,6 @@
 """Names for the array types that kernels exchange, and two casts that they lean on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,17 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.setflags(write=False)
     return view
+
+
+def positive(array: Array) -> Ints:
+    """Where an array is above 0. Comparing first is several times quicker than `flatnonzero`."""
+    return (array > 0).nonzero()[0]
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    """A new array of the parts end to end. Records are copied whole, not field by field."""
+    kind = parts[0].dtype
+    return np.concatenate([part.view(f"V{kind.itemsize}") for part in parts]).view(kind)
 
 
 def spans(starts: Array, lengths: Array) -> Ints:

@@ -12,6 +12,7 @@ RANK_TYPES = [np.dtype(name) for name in ("uint8", "uint16", "uint32")]
 Ranked = tuple[Array, Floats]
 
 _GLANCE = 16
+_FEWEST_TO_PACK = 4096
 _LOWEST = np.finfo(np.float64).min
 
 
@@ -64,8 +65,7 @@ def _ranks_by_counting(scratch: Array, low: int, high: int) -> Ranked:
 
 
 def _ranks_by_sorting(column: Array) -> Ranked:
-    order = column.argsort()
-    levels = column.take(order).astype(np.float64, copy=False)
+    order, levels = _sorted(column.astype(np.float64, copy=False))
     if levels[0] == -np.inf and _LOWEST in levels:
         # No finite threshold can part these two, so they must not be offered as neighbours.
         np.maximum(levels, _LOWEST, out=levels)
@@ -82,3 +82,25 @@ def _ranks_by_sorting(column: Array) -> Ranked:
         ranks[order] = is_new.cumsum(dtype=ranks.dtype)
     levels += 0.0
     return ranks, levels
+
+
+def _sorted(column: Floats) -> tuple[Array, Floats]:
+    """The order that sorts a column, and its values in that order."""
+    if len(column) < _FEWEST_TO_PACK:
+        order = column.argsort()
+        return order, column.take(order)
+    # `sort` is several times as fast as `argsort`, so each row's number takes the place of its
+    # value's last bits. Flipping the bits of negative floats makes them sort as integers.
+    row_bits = (1 << len(column).bit_length()) - 1
+    order = column.view(np.int64) >> 63
+    order &= np.iinfo(np.int64).max
+    order ^= column.view(np.int64)
+    order &= ~row_bits
+    order |= np.arange(len(column), dtype=np.uint32)
+    order.sort()
+    order &= row_bits
+    values = column.take(order)
+    if (values[1:] < values[:-1]).any():  # Some differ only in those bits.
+        repair = values.argsort(kind="stable")
+        return order.take(repair), values.take(repair)
+    return order, values

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pureforest.kernels.arrays import Array, Floats, at, wide
-from pureforest.kernels.runtime import Kernel, inner
+from pureforest.kernels.runtime import Kernel, inlined
 
 # A leaf is its own child, with a test that no cell passes; `Present` is a threshold of infinity.
 # Where GROUPED is set, the threshold holds the index of the node's entry in `Lookups.cuts`.
@@ -22,6 +22,7 @@ GROUP_CUT = np.dtype([("start", "u4"), ("stop", "u4"), ("missing", "u4"), ("othe
 
 BLOCK = 256
 _LEVELS_PER_SWEEP = 4
+_NARROW_ROW, _CELLS_PER_LINE = 48, 8
 
 
 class Lookups(NamedTuple):
@@ -44,7 +45,7 @@ def route(
 ) -> None:
     """Fill `leaves` with the node at which each row ends.
 
-    A row's cell is `cells[row * row_step + feature * feature_step]`. `scratch` is 2 by `BLOCK`.
+    A row's cell is `cells[row * row_step + feature * feature_step]`. `scratch` is 3 by `BLOCK`.
     """
     rows, nodes = scratch[0], scratch[1]
     has_groups = len(lookups.cuts) > 0
@@ -52,6 +53,8 @@ def route(
         moving = min(BLOCK, len(leaves) - first)
         for i in range(moving):
             rows[i], nodes[i] = first + i, 0
+        if feature_step == 1 and row_step <= _NARROW_ROW:
+            scratch[2, 0] = _read_ahead(cells[first * row_step : (first + moving) * row_step])
         while moving:
             for _ in range(_LEVELS_PER_SWEEP):
                 for i in range(moving):
@@ -73,7 +76,19 @@ def route(
             moving = still_moving
 
 
-@inner
+@inlined
+def _read_ahead(cells: Array) -> int:
+    """Pull a block into the cache in order, which is quicker than fetching each cell on demand.
+
+    The caller keeps the result only so that the compiler cannot drop the loop.
+    """
+    gaps = 0
+    for i in range(len(cells) // _CELLS_PER_LINE):
+        gaps += wide(cells[i * _CELLS_PER_LINE] != cells[i * _CELLS_PER_LINE])
+    return gaps
+
+
+@inlined
 def _look_up(lookups: Lookups, index: int, category: float) -> int:
     cut = lookups.cuts[at(index)]
     if category != category:

@@ -62,7 +62,7 @@ def _route(run: Callable[..., None], tree: Tree, chunk: _Chunk, leaves: Array) -
     if tree.n_nodes == 1:  # There may be no cell to read.
         leaves.fill(0)
     else:
-        scratch = np.empty((2, BLOCK), np.uint32)
+        scratch = np.empty((3, BLOCK), np.uint32)
         run(tree.packed.routes, tree.packed.lookups, *chunk[1:], scratch, leaves)
 
 

@@ -8,8 +8,11 @@ import numpy as np
 from attrs import field, frozen
 
 from pureforest.kernels.arrays import Array, Floats, Ints, read_only
+from pureforest.kernels.threads import thread_count, threaded_map
 from pureforest.records.columns import Columns
 from pureforest.records.schema import Schema, reduce_to_fields
+
+_PIECE = 1 << 20
 
 
 @frozen(eq=False, repr=False)
@@ -38,10 +41,15 @@ class Dataset:
     def fingerprint(self) -> str:
         """A digest of the rows and their order, the same on every machine."""
         features = [(each.name, each.kind, each.categories) for each in self.schema.features]
-        digest = hashlib.sha256(ascii((features, self.schema.classes)).encode())
-        for array in self._arrays():
-            digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).ravel().data)
-        return digest.hexdigest()[:32]
+        flat = (
+            np.ravel(each.astype(each.dtype.newbyteorder("<"), copy=False))
+            for each in self._arrays()
+        )
+        pieces = [each[at : at + _PIECE] for each in flat for at in range(0, len(each), _PIECE)]
+        threads = thread_count() if len(self) * len(self.columns) > _PIECE else 1
+        digests = threaded_map(lambda piece: hashlib.sha256(piece.data).digest(), pieces, threads)
+        whole = ascii((features, self.schema.classes, *digests))
+        return hashlib.sha256(whole.encode()).hexdigest()[:32]
 
     def _arrays(self) -> Iterator[Array]:
         yield from (*self.columns.arrays(), self.target, self.weights)

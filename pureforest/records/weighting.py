@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pureforest.kernels.arrays import Floats, Ints
+from pureforest.kernels.arrays import Floats, Ints, positive
 from pureforest.records.dataset import Dataset
 from pureforest.records.settings import Sample, Settings
 
@@ -21,13 +21,16 @@ def training_weights(data: Dataset, settings: Settings | None) -> Floats:
 
 def bootstrap_counts(weights: Floats, sample: Sample) -> Ints:
     """How often each row is drawn, in as many draws as there are rows with any weight."""
-    eligible = np.flatnonzero(weights)
+    eligible = positive(weights)
     # The raw stream is the one that NumPy promises never to change.
     bits = np.random.PCG64([sample.seed, sample.position]).random_raw(len(eligible))
-    draws = (bits >> np.uint64(32)) * np.uint64(len(eligible)) >> np.uint64(32)
-    counts = np.zeros(len(weights), np.int64)
-    counts[eligible] = np.bincount(draws.view(np.int64), minlength=len(eligible))
-    return counts
+    bits >>= np.uint64(32)
+    bits *= np.uint64(len(eligible))
+    bits >>= np.uint64(32)
+    draws = bits.view(np.int64)
+    return np.bincount(
+        draws if len(eligible) == len(weights) else eligible[draws], None, len(weights)
+    )
 
 
 def class_totals(data: Dataset) -> Floats:
