@@ -6,14 +6,18 @@ for, and fill the arrays they are handed.
 """
 
 import gc
-import hashlib
-import inspect
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from threading import Lock
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from threading import RLock, Thread
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+from pureforest.kernels.caching import Entries, digest
+from pureforest.kernels.threads import checkpoint
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -26,7 +30,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _unregistered: dict[Callable[..., Any], dict[str, bool]] = {}
 _spliced: set[Callable[..., Any]] = set()
 _steps_asked = 0.0
-_lock = Lock()
+_compiling = RLock()
 
 
 def inner(function: Function) -> Function:
@@ -59,8 +63,11 @@ class Kernel(Generic[P, R]):
         if not worth_compiling(steps):
             return self.source
         if self._compiled is None:
-            with _lock:
-                self._compiled = self._compiled or _compile(self.source)
+            return _aside(self._load)
+        return self._compiled
+
+    def _load(self) -> Callable[P, R]:
+        self._compiled = self._compiled or _compile(self.source)
         return self._compiled
 
 
@@ -73,8 +80,11 @@ def worth_compiling(steps: float) -> bool:
 
 def _compile(source: Callable[P, R]) -> Callable[P, R]:
     import numba
+    from numba.core.serialize import dumps
     from numba.extending import register_jitable
 
+    if numba.config.DISABLE_JIT:
+        return source
     while _unregistered:
         function, options = _unregistered.popitem()
         register_jitable(no_cpython_wrapper=True, **_OPTIONS, **options)(function)
@@ -88,14 +98,40 @@ def _compile(source: Callable[P, R]) -> Callable[P, R]:
 
     # numba's cache watches only the entry point's own file, and ignores bounds checking.
     # Naming the entry for all that it depends on keeps stale code from being loaded.
+    version = digest(source.__module__, numba.__version__, bool(numba.config.BOUNDSCHECK))
     entry = with_splices(source)
-    entry.__qualname__ = f"{source.__name__}_{_digest(source, numba.config.BOUNDSCHECK)}"
-    try:
-        compiled = numba.njit(entry, nogil=True, cache=True, **_OPTIONS)
-    except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        compiled = numba.njit(entry, nogil=True, **_OPTIONS)
-    compiled.compile = _collector_paused()(compiled.compile)
+    entry.__qualname__ = f"{source.__name__}_{version}"
+    compiled = numba.njit(entry, nogil=True, **_OPTIONS)
+    with suppress(RuntimeError):  # Where no folder is writable, each process compiles for itself.
+        compiled.enable_caching()
+        compiled._cache._cache_file = Entries(
+            Path(compiled.stats.cache_path), entry.__qualname__, dumps
+        )
+    compiled.compile = partial(_aside, compiled.compile)
     return cast("Callable[P, R]", compiled)
+
+
+def _aside(work: Callable[..., R], *arguments: object) -> R:
+    """Do numba's work on a thread of its own, which finishes even if nobody waits any more.
+
+    Ctrl-C inside numba can be lost or leave it half set up. Here it ends only the waiting.
+    """
+    outcome: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            with _compiling, _collector_paused():
+                result = work(*arguments)
+            outcome.set_result(result)
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    compiler = Thread(target=run, name="pureforest-compiler")
+    compiler.start()
+    while not wait([outcome], timeout=0.1).done:
+        checkpoint()
+    compiler.join()
+    return outcome.result()
 
 
 @contextmanager
@@ -110,21 +146,11 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _digest(source: Callable[..., Any], bounds_checked: object) -> str:
-    """A hash of the kernel's module and of every kernel module that it draws on."""
-    modules = [inspect.getmodule(source)]
-    for module in modules:
-        for used in map(inspect.getmodule, vars(module).values()):
-            if used and used.__package__ == __package__ and used not in modules:
-                modules.append(used)
-    texts = [inspect.getsource(module) for module in modules if module]
-    return hashlib.sha256(repr([texts, bool(bounds_checked)]).encode()).hexdigest()[:12]
-
-
-def _renew_lock() -> None:
-    global _lock
-    _lock = Lock()
-
-
+# A fork waits for the compiler, whose locks the child would otherwise find taken for good.
+# Later hooks run first, so this one precedes that of `logging`, which the compiler needs.
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_lock)
+    os.register_at_fork(
+        before=_compiling.acquire,
+        after_in_parent=_compiling.release,
+        after_in_child=_compiling.release,
+    )

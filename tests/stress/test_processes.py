@@ -1,0 +1,30 @@
+import os
+
+import pytest
+
+from tests.processes import scene
+
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+
+
+def test_json_is_the_same_in_any_process_compiled_or_not():
+    expected = scene("fingerprints", PYTHONHASHSEED=1)
+    assert len(set(expected)) == 10
+    assert scene("fingerprints", PYTHONHASHSEED=2) == expected
+    assert scene("fingerprints", PYTHONHASHSEED=3, NUMBA_DISABLE_JIT=1) == expected
+
+
+@needs_fork
+def test_a_fork_after_use_and_while_another_thread_grows():
+    assert scene("fork_after_and_during_use") == ["same"]
+
+
+@needs_fork
+def test_a_fork_while_another_thread_compiles(tmp_path):
+    assert scene("fork_while_compiling", NUMBA_CACHE_DIR=tmp_path).count("1.0") == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_ctrl_c_does_not_wait_for_the_compiler_or_harm_it(tmp_path):
+    said = scene("interrupt_while_compiling", NUMBA_CACHE_DIR=tmp_path)
+    assert said == ["interrupted", "1.0", "compiled"]
