@@ -172,7 +172,8 @@ def _arrow_dictionary(array: Any, declared: Declared | None) -> Coded:
     import pyarrow as pa
 
     if isinstance(array, pa.ChunkedArray):
-        array = array.combine_chunks()
+        # Older releases of pyarrow cannot combine no chunks.
+        array = array.combine_chunks() if array.num_chunks else pa.nulls(0, array.type)
     codes = array.indices.cast(pa.int64())
     codes = np.asarray(codes.fill_null(len(array.dictionary)) if codes.null_count else codes)
     if declared is None:
