@@ -131,7 +131,7 @@ def _categories(name: str, column: Coded) -> Encoded:
             refuse_cells(name, column, infinite, ", which cannot be a category.")
         label_of = dict(zip(zip(map(type, values), values, strict=True), labels, strict=True))
         relabelled = [label_of.get((type(value), value)) for value in column.values]
-        column = Coded(column.codes, relabelled)
+        column = Coded(column.codes, relabelled, column.declared)
     if column.declared == "ordinal":
         feature = Feature(name, "ordinal", unique(labels))
     else:

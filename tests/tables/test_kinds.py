@@ -271,3 +271,14 @@ def test_an_identifier_is_left_out(cells):
 @pytest.mark.parametrize("cells", [identifiers(50), identifiers(89, repeated=11)])
 def test_text_short_of_an_identifier_is_kept(cells):
     assert decoded(one_column(cells)) == cells
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [[2.5, 0.5, 1.5], [3.0, 1.0, 2.0], ["low", 2, "high"], pd.date_range("2024-01-01", periods=3)],
+)
+def test_an_ordered_categorical_of_any_type_splits_only_along_its_order(levels):
+    data = one_column(pd.Categorical(levels, categories=levels, ordered=True))
+    assert data.schema.features[0].kind == "ordinal"
+    assert data.columns.values(0).tolist() == [0, 1, 2]
+    assert pf.build(data).n_leaves == 3
