@@ -5,9 +5,9 @@ import struct
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
-from functools import cache
-from itertools import chain, starmap
-from operator import attrgetter, itemgetter
+from functools import cache, reduce
+from itertools import chain
+from operator import attrgetter, iadd, itemgetter
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,8 @@ from pureforest.tables.table import Table, refuse_repeats
 
 _KINDS = "a dataframe, a 2-D array, a list of rows, a list of dicts or a dict of columns"
 _ONE_ROW = "For a single row, use classify_one or predict_one, or put the row in a list."
+_NOT_NUMBERS = (TypeError, ValueError, ArithmeticError, struct.error)
+_CELLS_AT_ONCE = 4096
 
 
 def table_of(source: Any) -> Table:
@@ -88,8 +90,21 @@ def _of_array(array: Array) -> Table:
         None,
         lambda position: column_of_array(array[:, position]),
         lambda position: is_numeric,
-        lambda: array if is_numeric else None,
+        lambda: array if is_numeric else _objects_as_floats(array),
     )
+
+
+def _objects_as_floats(array: Array) -> Array | None:
+    with suppress(*_NOT_NUMBERS):
+        if array.dtype.kind == "O" and type(array) is np.ndarray and _are_numbers(array.flat):
+            return array.astype(np.float64)
+    return None
+
+
+def _are_numbers(cells: Iterable[Any]) -> bool:
+    """Whether all the cells are Python's own numbers. Adding them up is the quickest check."""
+    with np.errstate(all="ignore"):
+        return type(sum(cells, 0.0)) is float
 
 
 def _of_sparse(matrix: Any) -> Table:
@@ -187,7 +202,7 @@ def _of_rows(rows: Sequence[Any]) -> Table:
     if len(types) == 1 and issubclass(kind := next(iter(types)), tuple):
         return _of_sequences(rows, getattr(kind, "_fields", None))
     if types == {np.ndarray} and _can_be_stacked(rows):
-        return _of_array(np.array(rows))
+        return _of_array(_stacked(rows))
     if not types <= {dict, list, tuple}:
         rows = [plain_row(row, number) for number, row in enumerate(rows)]
         types = set(map(type, rows))
@@ -201,8 +216,16 @@ def _of_rows(rows: Sequence[Any]) -> Table:
 
 
 def _can_be_stacked(rows: Sequence[Array]) -> bool:
-    alike = all(len(set(map(attrgetter(trait), rows))) == 1 for trait in ("shape", "dtype"))
+    traits = ("ndim", "size", "dtype")
+    alike = all(len(set(map(attrgetter(trait), rows))) == 1 for trait in traits)
     return alike and rows[0].ndim == 1 and rows[0].dtype.kind in "iuf"
+
+
+def _stacked(rows: Sequence[Any]) -> Array:
+    try:
+        return np.frombuffer(b"".join(rows), rows[0].dtype).reshape(len(rows), rows[0].size)
+    except TypeError:  # Joining is quicker, but only for rows that each lie in one piece.
+        return np.array(rows)
 
 
 def _of_sequences(rows: Sequence[Sequence[Any]], keys: Sequence[str] | None) -> Table:
@@ -224,11 +247,16 @@ def _of_sequences(rows: Sequence[Sequence[Any]], keys: Sequence[str] | None) -> 
 
 
 def _float_matrix(rows: Sequence[Sequence[Any]], width: int) -> Array | None:
-    """Rows of nothing but Python numbers as a matrix. Adding them up is the quickest check."""
-    with suppress(TypeError, ArithmeticError, struct.error), np.errstate(all="ignore"):
-        if type(sum(rows[0], 0.0)) is float and type(sum(map(sum, rows), 0.0)) is float:
-            packed = b"".join(starmap(struct.Struct(f"{width}d").pack, rows))
-            return np.frombuffer(packed).reshape(len(rows), width)
+    """Rows of nothing but Python numbers as a matrix, a few at a time to stay in the cache."""
+    matrix, step = np.empty((len(rows), width)), 1 + _CELLS_AT_ONCE // (width + 1)
+    with suppress(*_NOT_NUMBERS):
+        for first in range(0, len(rows), step):
+            cells: list[Any] = reduce(iadd, rows[first : first + step], [])
+            if not _are_numbers(cells):
+                return None
+            packed = struct.Struct(f"{len(cells)}d").pack(*cells)
+            matrix[first : first + step] = np.frombuffer(packed).reshape(-1, width)
+        return matrix
     return None
 
 

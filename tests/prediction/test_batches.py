@@ -188,3 +188,28 @@ def test_verbs_about_classes_point_a_regression_to_predict(verb):
 def test_the_model_comes_first(verb):
     with pytest.raises(TypeError, match=f"{verb.__name__} takes a Tree or a Forest first"):
         verb([[0]], grown([0, 1], [0, 1]))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.ndarray.tolist,
+        list,
+        lambda matrix: list(np.asfortranarray(matrix)),
+        lambda matrix: list(matrix.astype(">f8")),
+        lambda matrix: matrix.astype(object),
+    ],
+)
+def test_long_runs_of_rows_predict_as_their_matrix_does(form):
+    matrix = np.random.default_rng(0).normal(size=(5000, 3))
+    tree = pf.build(pf.dataset(matrix[:200], target=matrix[:200].sum(axis=1)))
+    assert np.array_equal(pf.predict(tree, form(matrix)), pf.predict(tree, matrix))
+
+
+@pytest.mark.parametrize("stray", ["nan", np.timedelta64(1, "ns"), 1j, np.zeros(1)])
+@pytest.mark.parametrize("form", [np.asarray, np.ndarray.tolist])
+def test_a_late_cell_that_is_no_number_is_found(form, stray):
+    cells = np.full((5000, 1), 0.5, object)
+    cells.ravel()[4999:] = np.fromiter([stray], object)
+    with pytest.raises(pf.DataError, match="row 4999"):
+        pf.classify(pf.build([[0, "a"], [1, "b"]]), form(cells))
