@@ -4,7 +4,7 @@ import difflib
 import sys
 import warnings
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from math import inf
 from numbers import Integral, Real
@@ -87,7 +87,10 @@ def whole_number(name: str, value: object, least: int = 0) -> int:
 
 def real_number(name: str, value: object, least: float = 0, most: float = inf) -> float:
     """The option as a finite `float`, or a `SettingsError` that names it."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else inf
+    number = inf
+    if isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            number = float(value)
     if not (least <= number <= most and abs(number) < inf):
         span = f"{least} or more" if most == inf else f"from {least} to {most}"
         raise SettingsError(f"{name} must be a finite number, {span}; got {value!r}.")

@@ -16,7 +16,7 @@ from pureforest.progress import progress_bar
 from pureforest.records.cells import Cells
 from pureforest.records.dataset import Dataset
 from pureforest.records.models import Model, Tree, trees_of
-from pureforest.records.table import WEIGHT
+from pureforest.records.table import node_weights
 from pureforest.tables.matching import labelled_rows
 
 
@@ -38,9 +38,8 @@ def importances(model: Model, /) -> Importances:
 
 def _gains(tree: Tree) -> Array:
     packed = tree.packed
-    columns = packed.summary if tree.schema.classes else packed.summary[:, [WEIGHT]]
-    weights = columns.take(packed.branches(), axis=0).sum(1, np.float64)
-    gains = _shares(weights) * packed.branch_gain
+    weights = node_weights(packed.summary, bool(tree.schema.classes))
+    gains = weights[packed.branches()] / (weights.max() or 1.0) * packed.branch_gain
     return np.bincount(packed.features(), gains, len(tree.schema.features))
 
 

@@ -69,7 +69,7 @@ def probabilities(model: Model, /, rows: Any, *, threads: int | None = None) -> 
 def predicted(model: Model, cells: Cells, threads: int | None = None) -> Array:
     """Each row's position among the classes, or for regression its number."""
     if isinstance(model, Tree):
-        return derived(model, _node_predictions).take(leaves_of(model, cells, threads))
+        return derived(model, node_predictions).take(leaves_of(model, cells, threads))
     if not model.schema.classes:
         return forest_average(model, cells, threads)
     positions = np.empty(cells.n_rows, np.intp)
@@ -91,7 +91,7 @@ def require_classes(model: Model, verb: str, instead: str) -> None:
 
 def node_answers(tree: Tree) -> Array:
     """The label or number that each node predicts."""
-    predictions = _node_predictions(tree)
+    predictions = node_predictions(tree)
     return _labels(tree).take(predictions) if tree.schema.classes else predictions
 
 
@@ -118,7 +118,8 @@ def _part(cells: Cells, rows: slice) -> Cells:
     return Cells(rows.stop - rows.start, cells.n_features, source)
 
 
-def _node_predictions(tree: Tree) -> Array:
+def node_predictions(tree: Tree) -> Array:
+    """What each node would predict as a leaf: a position among the classes, or a mean."""
     summary = tree.packed.summary
     predictions: Array = summary.argmax(axis=1) if tree.schema.classes else summary[:, MEAN] + 0.0
     return predictions

@@ -1,17 +1,18 @@
 """What each node would cost as a leaf, and what each branch saves."""
 
-from math import frexp
+from math import frexp, ldexp
 from typing import NamedTuple
 
 import numpy as np
 
 from pureforest.kernels.arrays import Array, Flags, Floats, read_only
 from pureforest.kernels.pruning import add_losses, open_worthwhile
+from pureforest.prediction.batches import node_predictions
 from pureforest.prediction.routing import leaves_of
 from pureforest.pruning.steps import TIE, Risk
 from pureforest.records.cells import Cells
 from pureforest.records.models import Tree
-from pureforest.records.table import MEAN, VARIANCE, WEIGHT, NodeTable
+from pureforest.records.table import VARIANCE, NodeTable, node_weights
 
 _LEVELS_PER_CALL = 50_000_000
 
@@ -23,26 +24,16 @@ class Risks(NamedTuple):
     total_weight: float
 
 
-def predictions(tree: Tree) -> Floats:
-    """What each node would predict as a leaf: a class position or a mean."""
-    summary = tree.packed.summary
-    answers: Array = summary.argmax(axis=1) if tree.schema.classes else summary[:, MEAN]
-    return answers.astype(np.float64)
-
-
 def weights_of(tree: Tree) -> Floats:
     """The training weight at each node."""
-    summary = tree.packed.summary
-    weights: Floats = (summary if tree.schema.classes else summary[:, [WEIGHT]]).sum(1, np.float64)
-    return weights
+    return node_weights(tree.packed.summary, bool(tree.schema.classes))
 
 
 def misclassified(tree: Tree) -> Floats:
     """The training weight outside each node's class. Subtracting would lose a small one."""
     others = tree.packed.summary.copy()
     others[np.arange(len(others)), others.argmax(axis=1)] = 0
-    weights: Floats = others.sum(1, np.float64)
-    return weights
+    return node_weights(others, classified=True)
 
 
 def training_risks(tree: Tree, risk: Risk) -> Risks:
@@ -55,17 +46,29 @@ def training_risks(tree: Tree, risk: Risk) -> Risks:
     return Risks(np.ldexp(weights, -exponent) * per_unit, total)
 
 
+def unit_of(values: Array) -> float:
+    """The power of two at or below the largest size among `values`. Dividing by it rounds nothing,
+    and leaves numbers whose fourth powers neither overflow nor vanish."""
+    return ldexp(0.5, frexp(np.abs(values).max())[1])
+
+
 def row_losses(
-    tree: Tree, table: NodeTable, cells: Cells, target: Array, weights: Floats, threads: int | None
+    tree: Tree,
+    table: NodeTable,
+    cells: Cells,
+    target: Array,
+    weights: Floats,
+    unit: float,
+    threads: int | None,
 ) -> tuple[Floats, Floats]:
     """At each node, the weighted sum of the losses that it would give these rows as a leaf, and
-    of their squares. A loss is 1 for a wrong class, or a squared error."""
-    nodes = read_only(table.parent), read_only(predictions(tree)), bool(tree.schema.classes)
+    of their squares. A loss is 1 for a wrong class, or the square of an error in `unit`s."""
+    nodes = read_only(table.parent), node_predictions(tree) / unit, bool(tree.schema.classes)
     # Sums of floats depend on their order, and rows that tie here add the same amounts.
     order = np.lexsort((weights, target))
     rows: tuple[Array, ...] = (
         leaves_of(tree, cells, threads)[order].astype(np.int64),
-        target[order].astype(np.float64),
+        target[order] / unit,
         weights[order],
     )
     levels = len(table.level_start)

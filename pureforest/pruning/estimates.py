@@ -27,5 +27,6 @@ def estimated_errors(weights: Floats, errors: Floats, confidence: float) -> Floa
 
     faultless = rows * (1 - confidence ** (1 / rows))
     from_one = approximate(np.maximum(errors, 1.0))
-    estimate = np.where(errors < 1, faultless + errors * (from_one - faultless), from_one)
+    below_one = faultless + np.minimum(errors, 1.0) * (from_one - faultless)
+    estimate = np.where(errors < 1, below_one, from_one)
     return np.where(weights > 0, estimate, 0.0)

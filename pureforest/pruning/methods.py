@@ -1,5 +1,6 @@
 """The ways to prune, and the verb that applies one."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,15 @@ from attrs import field, frozen
 from pureforest.errors import SettingsError, real_number, whole_number
 from pureforest.kernels.arrays import Flags
 from pureforest.pipeline import verb
+from pureforest.prediction.batches import node_predictions
 from pureforest.pruning.budget import best_within
 from pureforest.pruning.complexity import checked_risk, schedule
 from pureforest.pruning.costs import (
     misclassified,
     over_children,
-    predictions,
     row_losses,
     savings,
+    unit_of,
     weights_of,
     worthwhile,
 )
@@ -31,7 +33,7 @@ _LEAST_ERRORS_SAVED = 0.1
 
 
 def _alpha(alpha: float) -> float:
-    return np.inf if isinstance(alpha, float) and alpha == np.inf else real_number("alpha", alpha)
+    return np.inf if isinstance(alpha, Real) and alpha == np.inf else real_number("alpha", alpha)
 
 
 def _leaves(n: int) -> int:
@@ -54,7 +56,7 @@ class Redundant:
     """Cut the branches under which every node predicts the same. No prediction changes."""
 
     def _opened(self, tree: Tree, table: NodeTable) -> Flags:
-        answers = predictions(tree)
+        answers = node_predictions(tree)
         return worthwhile(table, over_children(table, answers != answers[table.parent]), margin=0)
 
 
@@ -101,7 +103,9 @@ class ReducedError:
 
     def _opened(self, tree: Tree, table: NodeTable) -> Flags:
         rows = labelled_rows(tree.schema, self.data, tree.asked)
-        losses, _ = row_losses(tree, table, rows.cells, rows.target, rows.weights, threads=None)
+        unit = unit_of(np.append(rows.target, node_predictions(tree)))
+        weights = rows.weights / unit_of(rows.weights)
+        losses, _ = row_losses(tree, table, rows.cells, rows.target, weights, unit, threads=None)
         return worthwhile(table, savings(table, losses), margin=TIE * losses)
 
 

@@ -18,7 +18,7 @@ from pureforest.kernels.arrays import Floats, Ints
 from pureforest.kernels.threads import thread_count, threaded_map
 from pureforest.progress import Advance, progress_bar, silent
 from pureforest.pruning.complexity import pruning_path, schedule, steps_at
-from pureforest.pruning.costs import row_losses
+from pureforest.pruning.costs import row_losses, unit_of
 from pureforest.pruning.methods import CostComplexity, prune
 from pureforest.pruning.steps import CurveStep, PruningCurve, PruningPath, Risk
 from pureforest.records.cells import Cells
@@ -30,6 +30,14 @@ from pureforest.tables.sampling import fold_numbers
 
 # With fewer cells than this, threads would only queue for the interpreter.
 _CELLS_WORTH_THREADS = 10_000
+
+
+@frozen(eq=False)
+class Scale:
+    """Row weights brought near 1, and the unit of an error: no sum of losses can then overflow."""
+
+    weights: Floats
+    unit: float
 
 
 @frozen(eq=False)
@@ -76,16 +84,18 @@ def run_trials(
     weights = training_weights(data, candidates[0])
     first_seed = whole_number("seed", seed) * repeats
     folds = held_out_rows(data, weights, k, range(first_seed, first_seed + repeats))
+    unit = 1.0 if data.schema.classes else unit_of(data.target[weights > 0])
+    scale = Scale(weights / unit_of(weights), unit)
     jobs: list[Callable[..., Any]] = []
     for settings in candidates:
         jobs.append(partial(grow_tree, data, settings, weights))
-        jobs += (partial(fold_loss, data, settings, weights, rows, risk) for rows in folds)
+        jobs += (partial(fold_loss, data, settings, weights, scale, rows, risk) for rows in folds)
     cores = thread_count(threads)
     workers = min(cores, len(jobs)) if len(data) * len(data.columns) >= _CELLS_WORTH_THREADS else 1
     with progress_bar("Cross-validating", len(jobs), progress) as advance:
         results = threaded_map(lambda job: job(cores // workers, advance), jobs, workers)
         return [
-            Trial(tree, curve_of(pruning_path(tree, risk=risk), losses, weights, repeats))
+            Trial(tree, curve_of(pruning_path(tree, risk=risk), losses, scale, repeats))
             for tree, *losses in partition(1 + len(folds), results)
         ]
 
@@ -108,6 +118,7 @@ def fold_loss(
     data: Dataset,
     settings: Settings,
     weights: Floats,
+    scale: Scale,
     held_out: Ints,
     risk: Risk,
     threads: int | None = None,
@@ -119,7 +130,8 @@ def fold_loss(
     tree = grow_tree(data, settings, others, threads, advance)
     columns = {feature: _cells(data, feature, held_out) for feature in tree.asked}
     cells, table = Cells(len(held_out), len(data.columns), columns), tree.table
-    sums = row_losses(tree, table, cells, data.target[held_out], weights[held_out], threads)
+    target, counted = data.target[held_out], scale.weights[held_out]
+    sums = row_losses(tree, table, cells, target, counted, scale.unit, threads)
     plan = schedule(tree, table, risk)
     return FoldLoss(plan.alphas, *map(plan.totals, sums))
 
@@ -130,7 +142,7 @@ def _cells(data: Dataset, feature: int, rows: Ints) -> Floats:
 
 
 def curve_of(
-    path: PruningPath, folds: Sequence[FoldLoss], weights: Floats, repeats: int = 1
+    path: PruningPath, folds: Sequence[FoldLoss], scale: Scale, repeats: int = 1
 ) -> PruningCurve:
     """Score each step of a path at the geometric middle of its range of alphas, as CART does.
 
@@ -139,11 +151,12 @@ def curve_of(
     """
     roots = np.sqrt(path.alphas)
     middles = np.append(roots[:-1] * roots[1:], np.inf)
-    ordered = np.sort(weights[weights > 0])  # Row order must not change the rounding.
+    ordered = np.sort(scale.weights[scale.weights > 0])  # Row order must not change the rounding.
     total = ordered.sum()
     sums = sum((fold.at(middles) for fold in folds), start=np.zeros((2, len(path))))
     errors, squares = sums / (total * repeats)
     # With equal weights, the last factor is one over the number of rows.
     variances = np.maximum(squares - errors**2, 0.0) * ((ordered / total) ** 2).sum()
-    columns = path.alphas, path.leaves, path.risks, errors.tolist(), np.sqrt(variances).tolist()
+    figures = np.array([errors, np.sqrt(variances)]) * scale.unit * scale.unit
+    columns = path.alphas, path.leaves, path.risks, *figures.tolist()
     return PruningCurve(tuple(map(CurveStep, *columns)), path.measure)

@@ -13,6 +13,8 @@ from pureforest.kernels.arrays import Array, Flags, Floats, Ints, offsets, spans
 
 # The columns of `summary` in a regression tree.
 WEIGHT, MEAN, VARIANCE = range(3)
+# Up to this many, adding column by column beats adding row by row.
+_FEW_CLASSES = 32
 
 
 @frozen(eq=False)
@@ -100,7 +102,10 @@ class NodeTable:
 def node_weights(summary: Array, classified: bool) -> Floats:
     """Each node's weight, added up in the same order as `Counts.weight`."""
     if not classified:
-        return summary[:, WEIGHT]
+        return summary[:, WEIGHT].astype(np.float64, copy=False)
+    if summary.dtype.kind == "u" and summary.shape[1] > _FEW_CLASSES:
+        counted: Floats = summary.sum(axis=1, dtype=np.float64)  # Exact in any order.
+        return counted
     total = np.zeros(len(summary))
     for column in summary.T:
         total += column

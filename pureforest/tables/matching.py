@@ -20,7 +20,7 @@ from pureforest.tables.roles import DEFAULT_TARGET
 from pureforest.tables.scalars import TIME_KINDS, is_missing
 from pureforest.tables.spellings import Spellings
 from pureforest.tables.table import Table
-from pureforest.tables.targets import target_labels, target_numbers
+from pureforest.tables.targets import check_squares, target_labels, target_numbers
 
 __all__ = ["Labelled", "encode_row", "encode_rows", "is_missing", "labelled_rows", "row_values"]
 
@@ -53,11 +53,12 @@ def labelled_rows(schema: Schema, data: Any, needed: Sequence[int]) -> Labelled:
         places.setdefault(schema.target, table.width - 1)
     require_columns([schema.target], places, "which is the model's target")
     answers = table.column(places[schema.target], schema.target)
+    weights = data.weights if isinstance(data, Dataset) else np.ones(table.n_rows)
     if schema.classes:
         classes, target = _class_positions(schema, target_labels(schema.target, answers))
     else:
         classes, target = (), target_numbers(schema.target, answers)
-    weights = data.weights if isinstance(data, Dataset) else np.ones(table.n_rows)
+        check_squares(schema.target, target, weights)
     return Labelled(_cells(schema, table, needed), target, weights, classes)
 
 

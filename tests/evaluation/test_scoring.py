@@ -170,3 +170,8 @@ def test_a_learner_must_turn_data_into_a_model():
         pf.cross_validate(data, learner=len)
     with pytest.raises(TypeError, match="learner"):
         pf.cross_validate(k=3)
+
+
+def test_a_target_too_large_to_square_is_refused_as_in_training():
+    with pytest.raises(pf.DataError, match="too large to square"):
+        pf.evaluate(pf.build({"x": [1, 2], "y": [0.5, 1.5]}), {"x": [1], "y": [1e200]})

@@ -139,3 +139,9 @@ def test_a_path_is_a_value_that_prints_as_a_table():
 def test_bad_settings_say_what_is_wrong(make, message):
     with pytest.raises(pf.SettingsError, match=message):
         make()
+
+
+def test_alpha_may_be_any_infinity_but_no_integer_beyond_the_floats():
+    assert pf.CostComplexity(np.float32("inf")) == pf.CostComplexity(np.inf)
+    with pytest.raises(pf.SettingsError, match="alpha must be a finite number"):
+        pf.CostComplexity(10**400)

@@ -122,3 +122,20 @@ def test_a_curve_is_a_value_that_marks_its_choices():
 def test_a_bad_option_is_named(options):
     with pytest.raises(pf.SettingsError, match=next(iter(options))):
         pf.build_pruned({"x": [1], "y": ["a"]}, **options)
+
+
+@pytest.mark.parametrize(("stretch", "weight"), [(2.0**400, 1), (2.0**-400, 1), (1, 2.0**1005)])
+def test_the_curve_does_not_depend_on_the_units_of_target_and_weights(stretch, weight):
+    data = noisy_data(0, "regression", weighted=True)
+    scaled = evolve(data, target=data.target * stretch, weights=data.weights * weight)
+    plain, curve = pf.pruning_curve(data), pf.pruning_curve(scaled)
+    assert curve.leaves == plain.leaves
+    figures = np.array([curve.errors, curve.standard_errors]) / stretch**2
+    assert figures == pytest.approx(np.array([plain.errors, plain.standard_errors]))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("learner", [pf.learn, pf.c45])
+def test_weights_that_add_up_to_nearly_the_largest_float(learner):
+    data = pf.dataset({"x": range(80), "y": [0] * 40 + [1] * 40}, weights=[2e306] * 80)
+    assert dict(pf.importances(learner(data))) == {"x": 1}
