@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from attrs import evolve
 from toolz import valfilter
 
 from pureforest.errors import DataError, SettingsError, needs_extra
@@ -23,7 +22,6 @@ from pureforest.prediction.batches import predicted, probabilities
 from pureforest.pruning.methods import Method, prune
 from pureforest.recipes.sizing import build_pruned
 from pureforest.records.dataset import Dataset
-from pureforest.records.measures import impurities_and_gains
 from pureforest.records.models import Forest, Model, Tree
 from pureforest.records.schema import Feature, Schema, Task
 from pureforest.records.settings import Categories, Criterion
@@ -33,7 +31,7 @@ from pureforest.records.values import labels
 from pureforest.tables.datasets import Names, dataset
 from pureforest.tables.matching import encode_rows
 from pureforest.tables.roles import DEFAULT_TARGET, default_name
-from pureforest.verification.pooling import summed_up
+from pureforest.verification.pooling import tree_from_leaves
 
 with needs_extra("sklearn"):
     from sklearn import ensemble, tree
@@ -289,11 +287,8 @@ def _converted(estimator: Any, schema: Schema) -> Tree:
         summary=(_class_weights(source) if schema.classes else _moments(estimator))[order],
     )
     check_structure(schema, table)
-    summary = summed_up(table, table.summary, bool(schema.classes))
     criterion = _CRITERIA.get(estimator.criterion, "gini") if schema.classes else "squared_error"
-    impurity, gain = impurities_and_gains(summary, table.arity, criterion)
-    table = evolve(table, summary=summary, impurity=impurity, gain=gain)
-    return Tree.from_table(schema, table, settings=None)
+    return tree_from_leaves(schema, table, criterion)
 
 
 def _float64_thresholds(thresholds: Floats) -> Floats:

@@ -14,7 +14,6 @@ from attrs import evolve
 from pureforest.errors import check_choice, needs_extra, whole_number
 from pureforest.records.columns import rank_columns
 from pureforest.records.dataset import Dataset
-from pureforest.records.measures import impurities_and_gains
 from pureforest.records.models import Model, Tree, derived, trees_of
 from pureforest.records.nodes import Branch, Leaf, Node
 from pureforest.records.questions import AtMost, Groups, Present, Question, Split
@@ -24,7 +23,7 @@ from pureforest.records.summaries import Counts, Moments
 from pureforest.records.unfolding import flat_question, flatten
 from pureforest.records.values import MICROSECONDS_PER_DAY as DAY
 from pureforest.verification.conditions import CategorySet, Interval, unseen_category
-from pureforest.verification.pooling import summed_up
+from pureforest.verification.pooling import tree_from_leaves
 from pureforest.verification.regions import Region, cut_answers
 from pureforest.verification.scales import following, preceding, value_of
 from pureforest.verification.where import Where, region_where
@@ -178,7 +177,7 @@ def trees(
         children = [nodes[(*path, child)] for child in range(question.cut.arity)]
         nodes[path] = Branch(Split(question, 0), children, children[0].summary, 0)
     measures: Sequence[Criterion] = ["gini", "entropy"] if schema.classes else ["squared_error"]
-    return _added_up(schema, nodes[()], draw(st.sampled_from(measures)))
+    return tree_from_leaves(schema, flatten(schema, nodes[()]), draw(st.sampled_from(measures)))
 
 
 @st.composite
@@ -247,15 +246,6 @@ def _leaf(draw: st.DrawFn, schema: Schema) -> Leaf:
     weights = [draw(st.integers(0, 3)) * weight for _ in schema.classes]
     weights[draw(st.integers(0, len(weights) - 1))] += weight
     return Leaf(Counts(schema.classes, weights), 0)
-
-
-def _added_up(schema: Schema, root: Node, criterion: Criterion) -> Tree:
-    """The tree with every figure worked out from its leaves' summaries."""
-    table = flatten(schema, root)
-    summary = summed_up(table, table.summary, bool(schema.classes))
-    impurity, gain = impurities_and_gains(summary, table.arity, criterion)
-    table = evolve(table, summary=summary, impurity=impurity, gain=gain)
-    return Tree.from_table(schema, table, None)
 
 
 def _thresholds(model: Model) -> list[Any]:

@@ -12,7 +12,7 @@ from pureforest.records.unfolding import flat_question
 from tests.verification.exhaustive import meets, predicted, summary_of, wheres
 from tests.verification.handmade import COLOR, tree_of
 
-SEARCH = settings(max_examples=500)
+SEARCH = settings(derandomize=True, max_examples=500)
 TREE = tree_of(["x", COLOR], ("x", pf.AtMost(0.123), "no", "yes"))
 
 

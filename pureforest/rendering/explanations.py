@@ -9,11 +9,10 @@ from attrs import frozen
 from pureforest.pipeline import verb
 from pureforest.prediction.single import path_of
 from pureforest.records.cells import UNSEEN
-from pureforest.records.models import Tree, derived, require_tree
+from pureforest.records.models import Tree, require_tree
 from pureforest.records.questions import Cut, Groups, Question
 from pureforest.records.schema import Feature
 from pureforest.records.summaries import Counts, Summary
-from pureforest.records.table import NodeTable
 from pureforest.records.unfolding import question_at
 from pureforest.records.values import Label, plain
 from pureforest.rendering.outline import summary_of
@@ -25,6 +24,7 @@ from pureforest.rendering.wording import (
     tally_text,
 )
 from pureforest.tables.matching import encode_row, row_values
+from pureforest.verification.regions import kept_table
 
 Reason = Literal["value", "missing", "unseen", "unlisted"]
 
@@ -110,7 +110,7 @@ def explain(tree: Tree, /, row: Any) -> Explanation:
       The leaf holds n=2; a: 2 (100%).
     """
     schema = require_tree(tree, "explain").schema
-    table, cells = derived(tree, _table), encode_row(schema, row, tree.asked)
+    table, cells = kept_table(tree), encode_row(schema, row, tree.asked)
     path, values = path_of(tree, cells), row_values(schema, row)
     steps = []
     for branch, reached in pairwise(path):
@@ -131,8 +131,3 @@ def _reason(feature: Feature, cut: Cut, cell: float, child: int) -> Reason:
     if cell == UNSEEN:
         return "unseen"
     return "value" if feature.categories[int(cell)] in cut.groups[child] else "unlisted"
-
-
-def _table(tree: Tree) -> NodeTable:
-    """Kept with the tree, so that explaining many rows does not unpack it for each."""
-    return tree.table

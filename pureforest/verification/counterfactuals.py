@@ -14,15 +14,16 @@ from pureforest.errors import SettingsError
 from pureforest.kernels.arrays import Flags, Floats
 from pureforest.pipeline import verb
 from pureforest.records.cells import UNSEEN
-from pureforest.records.models import Tree, derived, require_tree
+from pureforest.records.models import Tree, require_tree
 from pureforest.records.schema import Feature, Schema
 from pureforest.records.table import NodeTable
 from pureforest.records.values import MICROSECONDS_PER_DAY as DAY
+from pureforest.tables.layouts import places_in
 from pureforest.tables.matching import encode_row, row_values
 from pureforest.verification.conditions import CategorySet, Condition, Interval
 from pureforest.verification.outcomes import class_position, predictions
 from pureforest.verification.pooling import families
-from pureforest.verification.regions import answers
+from pureforest.verification.regions import answers, kept_table
 from pureforest.verification.scales import value_of
 from pureforest.verification.where import Between, condition_on, is_collection
 
@@ -53,7 +54,7 @@ def counterfactual(
     True
     """
     schema = require_tree(tree, "counterfactual").schema
-    table = derived(tree, _table)
+    table = kept_table(tree)
     names = [fixed] if isinstance(fixed, str) else fixed or ()
     kept = {schema.feature(name).name for name in names}
     promising = _wanted(schema, predictions(table, schema), want)
@@ -62,12 +63,10 @@ def counterfactual(
     moves = _search(schema, table, promising, encode_row(schema, row, tree.asked), kept)
     if moves is None:
         return None
-    given = row if isinstance(row, Mapping) else row_values(schema, row)
-    return {**given, **{name: move.value for name, move in moves.items()}}
-
-
-def _table(tree: Tree) -> NodeTable:
-    return tree.table
+    given = dict(row) if isinstance(row, Mapping) else row_values(schema, row)
+    keys = list(given)  # They need not be text: pandas also has numbers and tuples for names.
+    places = places_in(schema, keys, len(keys))
+    return given | {keys[places[name]]: move.value for name, move in moves.items()}
 
 
 def _wanted(schema: Schema, values: Floats, want: Any) -> Flags:

@@ -1,16 +1,15 @@
 """Where two trees disagree.
 
-Two large trees can disagree in millions of regions, and finding one takes a twentieth of the time
-that making a record does. So the regions stay in a table of node pairs until they are read.
+Two large trees can disagree in millions of regions, so a `Difference` holds little but two node
+numbers, and works out its region when that is read.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from itertools import repeat
-from operator import eq
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from msgspec import Struct
 
 from pureforest.kernels.arrays import Ints
 from pureforest.pipeline import verb
@@ -24,52 +23,43 @@ from pureforest.verification.regions import Region
 _SHOWN = 20
 
 
-@frozen(eq=False)
-class _Table:
-    comparison: Comparison
-    pairs: Ints
-    rows: Ints | None
+# Not an attrs class, which takes ten times as long to make and keeps the garbage collector busy.
+class Difference(Struct, frozen=True, eq=False, gc=False):
+    """A region of rows for which the first tree predicts `a` and the second `b`.
 
+    `rows` is how many rows of the data lie in it; `None` if no data was given.
+    """
 
-@frozen(eq=False, repr=False)
-class Difference:
-    """A region of rows for which the first tree predicts `a` and the second `b`."""
-
-    _table: _Table
-    _index: int
+    _comparison: Comparison
+    _mine: int
+    _theirs: int
+    rows: int | None
 
     @property
     def region(self) -> Region:
-        return self._table.comparison.readable_region(*self._nodes())
+        return self._comparison.readable_region(self._mine, self._theirs)
 
     @property
     def a(self) -> Label:
-        return self._table.comparison.outcomes(*self._nodes())[0]
+        return self._comparison.outcomes(self._mine, self._theirs)[0]
 
     @property
     def b(self) -> Label:
-        return self._table.comparison.outcomes(*self._nodes())[1]
-
-    @property
-    def rows(self) -> int | None:
-        """How many rows of the data lie in the region; `None` if no data was given."""
-        return None if self._table.rows is None else self._table.rows.item(self._index)
+        return self._comparison.outcomes(self._mine, self._theirs)[1]
 
     @property
     def example(self) -> dict[str, Any]:
         """A row in the region, with every feature of either tree."""
-        comparison = self._table.comparison
-        return comparison.space.example(comparison.region(*self._nodes()))
-
-    def _nodes(self) -> list[int]:
-        nodes: list[int] = self._table.pairs[self._index].tolist()
-        return nodes
+        return self._comparison.space.example(self._comparison.region(self._mine, self._theirs))
 
     def _key(self) -> tuple[object, ...]:
         return self.region, self.a, self.b, self.rows
 
     def __eq__(self, other: object) -> bool:
         return self._key() == other._key() if isinstance(other, Difference) else NotImplemented
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
     def __hash__(self) -> int:
         return hash(self._key())
@@ -83,60 +73,15 @@ class Difference:
 
 
 class Differences(tuple[Difference, ...]):
-    """A tuple of differences whose items are made as they are read. It prints the first few."""
+    """A tuple of differences that prints the first few."""
 
-    _table: _Table
-
-    def __new__(cls, table: _Table) -> "Differences":
-        differences = tuple.__new__(cls)
-        differences._table = table
-        return differences
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Differences, (self._table,)
-
-    # The underlying tuple holds nothing, so all that would read it is defined anew.
-    __contains__ = Sequence.__contains__
-    index = Sequence.index  # type: ignore[assignment]
-    count = Sequence.count
-
-    def __len__(self) -> int:
-        return len(self._table.pairs)
-
-    def __getitem__(self, index: Any) -> Any:
-        chosen = range(len(self))[index]
-        if isinstance(chosen, range):
-            return tuple(map(Difference, repeat(self._table), chosen))
-        return Difference(self._table, chosen)
-
-    def __iter__(self) -> Iterator[Difference]:
-        return map(Difference, repeat(self._table), range(len(self)))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, tuple) and len(self) == len(other) and all(map(eq, self, other))
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    def __hash__(self) -> int:
-        return hash(tuple(self))
-
-    def __add__(self, other: Any) -> Any:
-        return tuple(self) + other
-
-    def __radd__(self, other: Any) -> Any:
-        return other + tuple(self)
-
-    def __mul__(self, times: Any) -> Any:
-        return tuple(self) * times
-
-    __rmul__ = __mul__
+    __slots__ = ()
 
     def __repr__(self) -> str:
         if not self:
             return "The trees agree on every row."
-        rows = self._table.rows
-        count = "" if rows is None else f", with {_counted(int(rows.sum()), 'row')} of the data"
+        rows = sum(each.rows or 0 for each in self)
+        count = "" if self[0].rows is None else f", with {_counted(rows, 'row')} of the data"
         lines = [f"The trees differ in {_counted(len(self), 'region')}{count}:"]
         lines += [f"  {each}" for each in self[:_SHOWN]]
         if len(self) > _SHOWN:
@@ -161,7 +106,7 @@ def diff(a: Tree, /, b: Tree, data: Any = None) -> Differences:
     comparison = compare(require_tree(a, "diff"), require_tree(b, "diff"))
     pairs = np.concatenate([np.empty((0, 2), np.int64), *comparison.quarrels()])
     if data is None:
-        return Differences(_Table(comparison, pairs, None))
+        return _differences(comparison, pairs, repeat(None))
     mine, theirs = (
         answers.settled_above[leaves_of(tree, encode_rows(tree.schema, data, tree.asked))]
         for tree, answers in ((a, comparison.first), (b, comparison.second))
@@ -170,7 +115,14 @@ def diff(a: Tree, /, b: Tree, data: Any = None) -> Differences:
     # Few regions hold any rows, and only those need sorting.
     held = np.flatnonzero(rows)
     order = np.append(held[np.argsort(-rows[held], kind="stable")], np.flatnonzero(rows == 0))
-    return Differences(_Table(comparison, pairs.take(order, axis=0), rows[order]))
+    return _differences(comparison, pairs.take(order, axis=0), rows[order].tolist())
+
+
+def _differences(comparison: Comparison, pairs: Ints, rows: Iterable[int | None]) -> Differences:
+    # All the differences of one node share one `int`.
+    numbers = np.arange(pairs.max(initial=0) + 1).astype(object)
+    mine, theirs = (numbers.take(nodes).flat for nodes in pairs.T)
+    return Differences(map(Difference, repeat(comparison), mine, theirs, rows))
 
 
 def _occurrences(keys: Ints, among: Ints) -> Ints:

@@ -3,8 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+from attrs import evolve
 
 from pureforest.kernels.arrays import Array, Floats, Ints
+from pureforest.records.measures import impurities_and_gains
+from pureforest.records.models import Tree
+from pureforest.records.schema import Schema
+from pureforest.records.settings import Criterion
 from pureforest.records.table import NodeTable
 
 
@@ -39,6 +44,14 @@ def summed_up(table: NodeTable, of_leaves: Floats, classified: bool) -> Floats:
     for branches, children, starts in families(table):
         summary[branches] = pooled(summary[children], starts, classified)
     return summary
+
+
+def tree_from_leaves(schema: Schema, table: NodeTable, criterion: Criterion) -> Tree:
+    """The tree with every figure worked out from its leaves' summaries."""
+    summary = summed_up(table, table.summary, bool(schema.classes))
+    impurity, gain = impurities_and_gains(summary, table.arity, criterion)
+    table = evolve(table, summary=summary, impurity=impurity, gain=gain)
+    return Tree.from_table(schema, table, settings=None)
 
 
 def families(table: NodeTable) -> Iterator[tuple[Ints, slice, Ints]]:

@@ -66,6 +66,8 @@ def prove(model: Tree, /, claim: Claim) -> Verdict:
     if isinstance(claim, Equivalent):
         return _equivalent(tree, claim)
     region = region_where(tree.schema.feature, claim.where)
+    if isinstance(claim, Monotone | Ignores) and claim.feature in (claim.where or ()):
+        _require_room(claim, region.on(tree.schema.feature(claim.feature)))
     if isinstance(claim, Monotone):
         return _monotone(tree, claim, region)
     reach = reach_of(tree, region)
@@ -126,7 +128,7 @@ def _monotone(tree: Tree, claim: Monotone, region: Region) -> Verdict:
     schema, feature = tree.schema, tree.schema.feature(claim.feature)
     reach = reach_of(tree, region & Region([_ordered_values(feature)]))
     if reach.within.is_empty:
-        raise SettingsError(f"where leaves {feature.name!r} no values to be monotone in.")
+        raise SettingsError(f"{feature.name!r} has no values to be monotone in.")
     values = decisions = predictions(reach.table, schema)
     if claim.label is not None:
         _require_task(claim, schema.task, "classification", "Monotone without a label")
@@ -198,6 +200,19 @@ def _spread(pairs: Ints) -> list[list[int]]:
 def _plainest(candidates: Iterable[tuple[Region, T]]) -> tuple[Region, T]:
     """The first of those whose region asks for the fewest missing or unseen cells."""
     return min(candidates, key=lambda each: sum(not c.has_known_values for c in each[0].conditions))
+
+
+def _require_room(claim: Monotone | Ignores, allowed: Condition) -> None:
+    """Both rows lie in `where`, so if it pins the feature the claim would hold of any tree."""
+    if isinstance(allowed, Interval):
+        values = allowed.has_values + (allowed.ends[0] < allowed.ends[1])
+    else:
+        values = len(allowed.listed)
+    if values + (allowed.missing and isinstance(claim, Ignores)) < 2:
+        raise SettingsError(
+            f"where leaves {claim.feature!r} no values to change between, so any tree would pass "
+            f"this {type(claim).__name__}. Leave it out of where, or allow it more."
+        )
 
 
 def _require_task(claim: Claim, task: Task, needed: Task, instead: str) -> None:

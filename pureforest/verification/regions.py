@@ -8,7 +8,7 @@ from math import inf
 
 from attrs import evolve, field, frozen
 
-from pureforest.records.models import Tree
+from pureforest.records.models import Tree, derived
 from pureforest.records.schema import Feature, Schema
 from pureforest.records.table import NodeTable
 from pureforest.records.unfolding import FlatQuestion
@@ -19,8 +19,6 @@ from pureforest.verification.conditions import (
     anything,
     only_missing,
 )
-
-__all__ = ["CategorySet", "Condition", "Interval", "Region", "answers", "leaf_regions", "merged"]
 
 
 def _binding(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
@@ -66,6 +64,15 @@ def merged(conditions: Iterable[Condition]) -> Region:
         name = each.feature.name
         by_name[name] = by_name[name] & each if name in by_name else each
     return Region(by_name.values())
+
+
+def kept_table(tree: Tree) -> NodeTable:
+    """`tree.table`, kept with the tree, for verbs that are called row by row."""
+    return derived(tree, _table)
+
+
+def _table(tree: Tree) -> NodeTable:
+    return tree.table
 
 
 def answers(schema: Schema, table: NodeTable, branch: int) -> tuple[Condition, ...]:

@@ -1,6 +1,7 @@
 from datetime import date
 from math import inf, nextafter
 
+import pandas as pd
 import pytest
 from attrs import evolve
 from hypothesis import given
@@ -122,3 +123,9 @@ def test_slips_are_errors(options, message):
 
 def test_a_deep_tree_is_searched():
     assert pf.counterfactual(deep_tree(), {"x": 2.1}, want="yes") == {"x": nextafter(2.5, 3)}
+
+
+@pytest.mark.parametrize("key", [0, 7, ("size", "mean")])
+def test_a_row_keeps_keys_that_are_not_text(key):
+    tree = pf.build(pf.dataset(pd.DataFrame({key: [10, 30], 1: ["yes", "no"]})))
+    assert pf.counterfactual(tree, {key: 28}, want="yes") == {key: 20}

@@ -1,3 +1,4 @@
+import copy
 import pickle
 from collections import Counter
 from datetime import date, datetime
@@ -171,8 +172,13 @@ def test_the_result_is_a_tuple():
     assert first in differences
     assert [*reversed(differences)] == [last, first]
     assert differences + differences == plain + differences == 2 * differences == plain * 2
-    with pytest.raises(IndexError):
-        differences[2]
+    # These read a tuple's own storage, whatever methods a subclass has.
+    assert tuple.__len__(differences) == 2
+    assert "%s|%s" % differences == f"{first}|{last}"  # noqa: UP031
+    assert differences > ()
+    assert not first != copy.deepcopy(first)  # noqa: SIM202
+    with pytest.raises(AttributeError):
+        first.rows = 1
 
 
 def test_large_trees_are_walked_in_batches_without_losing_a_row():

@@ -64,9 +64,18 @@ def test_within_agrees_with_enumeration(tree, data):
         assert not low <= predicted(tree, row) <= high
 
 
+def is_pinned(tree, name, where, missing):
+    if name not in where:
+        return False
+    cells = {row[name] for row in all_rows(tree, where={name: where[name]})}
+    return len(cells if missing else cells - {None}) < 2
+
+
 @given(small_trees(), st.booleans(), st.data())
 def test_ignores_agrees_with_enumeration(tree, shares, data):
     name, where = data.draw(st.sampled_from(tree.schema.names)), data.draw(wheres(tree))
+    if is_pinned(tree, name, where, missing=True):
+        del where[name]
     shares = shares and bool(tree.schema.classes)
 
     def answer(row):
@@ -88,7 +97,7 @@ def test_monotone_agrees_with_enumeration(tree, direction, data):
     feature, classes = data.draw(st.sampled_from(tree.schema.features)), tree.schema.classes
     label, name = data.draw(st.sampled_from(classes or [None])), feature.name
     where = data.draw(wheres(tree))
-    if where.get(name, ...) in (None, {None}):
+    if is_pinned(tree, name, where, missing=False):
         del where[name]
 
     def answer(row):
@@ -225,6 +234,9 @@ def test_a_number_names_the_category_that_spells_it():
         (LOANS, Monotone("color"), "no order"),
         (LOANS, Monotone("pay", label="maybe"), "no class"),
         (LOANS, Monotone("pay", where={"pay": None}), "no values"),
+        (LOANS, Monotone("pay", where={"pay": Between(5, 5, missing=True)}), "any tree would"),
+        (LOANS, Ignores("pay", where={"pay": 5}), "any tree would"),
+        (LOANS, Ignores("color", where={"color": "blue"}), "any tree would"),
         (tree_of(["x"], "a", classes="abc"), Monotone("x"), "needs label"),
         (PRICES, Never(100.0), "use Within"),
         (PRICES, Monotone("area", label="yes"), "without a label"),
