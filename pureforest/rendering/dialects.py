@@ -4,6 +4,7 @@ sqlglot spells the names, text and types. What it cannot know is here: how each 
 decimal literal, whether it has NaN, and how it keeps time.
 """
 
+import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from math import inf, nextafter
@@ -19,6 +20,7 @@ from pureforest.tables.recoding import spellings_of
 from pureforest.tables.scalars import EXACT_INTEGERS, read_number
 
 _EPOCH = datetime(1970, 1, 1)
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 # SQLite has 64-bit integers, and refuses a call with 128 arguments.
 _LARGEST_SHIFT, _MOST_ARGUMENTS = 62, 100
 
@@ -67,7 +69,13 @@ class Dialect:
 
     def categories(self, feature: Feature) -> list[str]:
         """For each of a feature's categories, what stands for it in an IN list."""
-        return self.labels(feature.categories)
+        literals, kinds = self.labels(feature.categories), set(map(type, feature.categories))
+        if str not in kinds:
+            return literals
+        return [
+            ", ".join([literal, *map(self.literal, _other_texts(feature, label))])
+            for literal, label in zip(literals, feature.categories, strict=True)
+        ]
 
     def threshold(self, feature: Feature, number: float) -> str:
         if feature.kind == "number":
@@ -178,7 +186,7 @@ class SQLite(Dialect):
         known, lists = spellings_of(feature), []
         for position, label in enumerate(feature.categories):
             twin = read_number(label) if isinstance(label, str) else spelled(label)
-            forms = [label]
+            forms = [label, *_other_texts(feature, label)]
             if twin is not None and twin not in (inf, -inf) and known.find(twin) == position:
                 forms.append(twin)
             lists.append(", ".join(map(self.literal, forms)))
@@ -213,6 +221,15 @@ def _exact_in_sqlite(size: float) -> str:
     sign, shift = ("*", raised) if raised else ("/", divisor.bit_length() - 1)
     steps = (min(_LARGEST_SHIFT, left) for left in range(shift, 0, -_LARGEST_SHIFT))
     return f"(1.0 * {whole >> raised}{''.join(f' {sign} {1 << step}' for step in steps)})"
+
+
+def _other_texts(feature: Feature, label: Label) -> list[str]:
+    """How else a database spells a category: a day as its midnight, a whole number as a float."""
+    if isinstance(label, str):
+        texts = [f"{label} 00:00:00"] if _DAY.fullmatch(label) else []
+    else:
+        texts = [f"{label}.0"] if type(label) is int and abs(label) < EXACT_INTEGERS else []
+    return [each for each in texts if each not in feature.positions]
 
 
 def _is_double(feature: Feature) -> bool:

@@ -1,7 +1,8 @@
 """The part of a tree that is shown, put into words. Text, HTML, DOT and plots only lay it out."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
+from math import inf
 from sys import maxsize
 from typing import NamedTuple
 
@@ -10,15 +11,18 @@ import numpy as np
 from pureforest.errors import whole_number
 from pureforest.kernels.arrays import spans
 from pureforest.records.models import Tree
+from pureforest.records.questions import AtMost
+from pureforest.records.schema import Schema
 from pureforest.records.summaries import Counts, Moments, Summary
 from pureforest.records.table import NodeTable
 from pureforest.records.unfolding import question_at
-from pureforest.records.values import Label
+from pureforest.records.values import Label, spelled
 from pureforest.rendering.wording import (
     answer_text,
     counted,
     figure,
     prediction_text,
+    printable,
     question_text,
     shown,
     tally_text,
@@ -83,7 +87,14 @@ def outline(tree: Tree, window: Window) -> Iterator[Entry]:
     schema, table = tree.schema, tree.table
     criterion = tree.settings.criterion if tree.settings else "impurity"
     measure = _IMPURITY_NAMES.get(criterion, criterion)
-    described = _describer(tree.schema.classes, window.classes)
+    described, asked = (
+        _describer(schema.classes, window.classes),
+        _asker(schema, table, window.room),
+    )
+    # The small nodes of a large tree mostly have the same few figures.
+    rows = np.ascontiguousarray(table.summary).view(f"V{table.summary[0].nbytes}").ravel()
+    impurity_text = cache(lambda impurity: f"{measure} {figure(impurity)}")
+    gain_text = cache(lambda gain: f", gain {figure(gain)}")
     waiting: list[Entry | tuple[int, int, int, bool, str]] = [(0, -1, 0, True, "")]
     while waiting:
         item = waiting.pop()
@@ -91,14 +102,13 @@ def outline(tree: Tree, window: Window) -> Iterator[Entry]:
             yield item
             continue
         node, parent, depth, is_last, answer = item
-        summary, headline, tally = described(table.summary[node].tobytes())
-        measures = f"{measure} {figure(table.impurity.item(node))}"
+        summary, headline, tally = described(rows.item(node))
+        measures = impurity_text(table.impurity.item(node))
         arity, hidden = table.arity.item(node), ""
         is_open = arity > 0 and depth < window.depth
         if is_open:
-            question, first = question_at(schema, table, node), table.first_child.item(node)
-            headline = question_text(question, window.room)
-            measures += f", gain {figure(table.gain.item(node))}"
+            (headline, leads_to), first = asked(node), table.first_child.item(node)
+            measures += gain_text(table.gain.item(node))
             kept = arity if arity <= window.children else window.children - 1
             if kept < arity:
                 rest = f"{arity - kept:,} more answers"
@@ -107,8 +117,9 @@ def outline(tree: Tree, window: Window) -> Iterator[Entry]:
                     Entry(first + kept, node, depth + 1, True, False, "", rest, hidden=below)
                 )
             for child in reversed(range(kept)):
-                leads = answer_text(question.cut, child, window.room)
-                waiting.append((first + child, node, depth + 1, child == arity - 1, leads))
+                waiting.append(
+                    (first + child, node, depth + 1, child == arity - 1, leads_to(child))
+                )
         elif arity:
             hidden = _hidden(table, node, node + 1)
         yield Entry(
@@ -142,6 +153,26 @@ def _describer(
         return summary, prediction_text(summary), tally_text(summary, most)
 
     return described
+
+
+def _asker(
+    schema: Schema, table: NodeTable, room: int
+) -> Callable[[int], tuple[str, Callable[[int], str]]]:
+    """A branch's question, and what leads to each child. A number's needs no record to be made."""
+    starts = [
+        f"Is {printable(each.name)} <= " * (each.kind == "number") for each in schema.features
+    ]
+    by_missing = [[answer_text(AtMost(0, way), child, room) for child in (0, 1)] for way in (0, 1)]
+
+    def asked(branch: int) -> tuple[str, Callable[[int], str]]:
+        start, threshold = starts[table.feature.item(branch)], table.threshold.item(branch)
+        if start and threshold < inf:
+            answers = by_missing[table.missing.item(branch)]
+            return f"{start}{spelled(threshold)}?", answers.__getitem__
+        question = question_at(schema, table, branch)
+        return question_text(question, room), partial(answer_text, question.cut, room=room)
+
+    return asked
 
 
 def _hidden(table: NodeTable, start: int, stop: int) -> str:

@@ -21,7 +21,11 @@ _UTC = timezone(timedelta(0))
 
 def _read(row: Any, readers: Mapping[str, _Reader], layouts: Mapping[int, Any]) -> dict[str, Any]:
     """The cells that the model asks about, from a mapping or a sequence."""
-    row = row._asdict() if hasattr(row, "_asdict") else row
+    record_type = getattr(row, "dtype", None)
+    if names := getattr(row, "_fields", None) or getattr(record_type, "names", None):
+        row = dict(zip(names, row, strict=True))
+    if hasattr(row, "keys") and len(row) and not all(name in row for name in readers):
+        row = _renamed(dict(row), dict(zip(readers, layouts[max(layouts)], strict=True)))
     if not hasattr(row, "keys"):
         if isinstance(row, (str, bytes)) or len(row) not in layouts:
             raise ValueError(f"A row must be a mapping, or have one of {sorted(layouts)} cells.")
@@ -37,11 +41,24 @@ def _read(row: Any, readers: Mapping[str, _Reader], layouts: Mapping[int, Any]) 
     return cells
 
 
+def _renamed(row: dict[Any, Any], places: Mapping[str, int]) -> Any:
+    """A row whose keys are not text. Numbers stand for the columns that had no names."""
+    named = {str(key): cell for key, cell in row.items()}
+    if list(row) == list(range(len(row))) and named.keys().isdisjoint(places):
+        return list(row.values())
+    return {
+        f"x{at}": row[at] for name, at in places.items() if name == f"x{at}" and at in row
+    } | named
+
+
 def _plain(cell: Any) -> Any:
     """A cell from any library as a built-in value; None if it is missing."""
     if type(cell) not in (float, int, str):
-        if type(cell).__name__ in ("NAType", "MaskedConstant"):
+        kind = type(cell).__name__
+        if kind in ("NAType", "MaskedConstant"):
             return None
+        if kind in ("Interval", "Period"):  # From pandas.
+            return str(cell) if kind == "Interval" else cell.start_time
         if isinstance(cell, Enum):
             cell = cell.value if isinstance(cell, (str, Real)) else cell.name
         elif hasattr(cell, "as_py"):

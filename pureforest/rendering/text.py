@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from pureforest.pipeline import verb
+from pureforest.prediction.batches import node_answers
 from pureforest.records.models import Tree, require_tree
-from pureforest.records.nodes import Branch, fold_nodes
-from pureforest.records.questions import Groups
+from pureforest.records.questions import Groups, Question
+from pureforest.records.unfolding import question_at
 from pureforest.rendering.outline import Window, depth_limit, outline
 
 
@@ -48,13 +51,17 @@ def to_dict(tree: Tree, /) -> Any:
     >>> pf.to_dict(pf.build(pf.dataset({"x": [1, 3], "y": ["a", "b"]})))
     {'x <= 2': ['a', 'b']}
     """
-    root = require_tree(tree, "to_dict").root
-    return fold_nodes(root, lambda leaf: leaf.summary.prediction, _nested)
+    schema, table = require_tree(tree, "to_dict").schema, tree.table
+    nested = node_answers(tree).tolist()
+    branches = np.flatnonzero(table.arity)[::-1]
+    columns = branches, table.first_child[branches], table.arity[branches]
+    for branch, first, arity in zip(*map(np.ndarray.tolist, columns), strict=True):
+        nested[branch] = _nested(question_at(schema, table, branch), nested[first : first + arity])
+    return nested[0]
 
 
-def _nested(branch: Branch, answers: tuple[Any, ...]) -> Any:
-    question = branch.split.question
-    if isinstance(question.cut, Groups) and len(answers) > 2:
+def _nested(question: Question, answers: list[Any]) -> Any:
+    if len(answers) > 2 and isinstance(question.cut, Groups):
         pairs = zip(question.cut.groups, answers, strict=True)
         return {question.feature: {each: answer for group, answer in pairs for each in group}}
-    return {str(question).removeprefix("Is ").removesuffix("?"): list(answers)}
+    return {str(question).removeprefix("Is ").removesuffix("?"): answers}

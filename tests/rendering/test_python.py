@@ -40,7 +40,16 @@ CELLS = [
     *(0, 1, 2, 2.0, 2.5, 4, True, False, np.int8(2), np.float32(2.5), np.True_, float("inf")),
     *(Decimal("2.0"), Decimal("2.5"), Fraction(5, 2), b"red", Color.red, uuid.UUID(int=1)),
     *("2", " 2 ", "2.0", "02", "2.5", "1e1", "1_0", "inf", "nan", "", "?", "true", "False"),
-    *("red", "Red", np.str_("red"), [1], 2j),
+    *(
+        "red",
+        "Red",
+        np.str_("red"),
+        [1],
+        2j,
+        pd.Interval(0, 1),
+        pd.Period("2024-02-29"),
+        pd.Period("2024-03"),
+    ),
     *(NOON, NOON.date(), date(2024, 3, 1), NOON.replace(tzinfo=UTC), NOON.time(), time(13)),
     *(NOON.replace(tzinfo=timezone(timedelta(hours=-1))), time(12, tzinfo=UTC)),
     *(pd.Timestamp(NOON) + pd.Timedelta(1, "ns"), np.datetime64("2024-02-29T12:00:00.000000001")),
@@ -55,7 +64,7 @@ CELLS = [
 ]
 CATEGORIES = [
     ("2", "2.5", "red", "True", "2024-02-29", "-1:00:00", str(uuid.UUID(int=1))),
-    ("02", "2.0", "04", "false"),
+    ("02", "2.0", "04", "false", "(0, 1]"),
     (1, 2, 2.5),
     (False, True),
     (2, "2"),
@@ -121,12 +130,22 @@ def test_rows_come_named_or_in_order():
     predict = compiled(grown(FRUIT))
     Fruit = namedtuple("Fruit", ["diameter", "color"])
     series = pd.Series({"diameter": 1, "extra": 0, "color": "Red"})
-    for row in (["Red", 1], ("Red", 1, "?"), Fruit(1, "Red"), series):
+    record = pd.DataFrame([Fruit(1, "Red")]).to_records(index=False)[0]
+    for row in (["Red", 1], ("Red", 1, "?"), Fruit(1, "Red"), series, record):
         assert predict(row) == "Grape"
     with pytest.raises(ValueError, match="no 'color'"):
         predict({"diameter": 1})
     with pytest.raises(ValueError, match=r"\[2, 3\] cells"):
         predict([1])
+
+
+@pytest.mark.parametrize("keys", [(0, 1, 2), (2, 0, 1), (5, 7, 9), [("a", n) for n in range(3)]])
+def test_keys_need_not_be_text(keys):
+    table = pd.DataFrame([[0, 0, "a"], [0, 1, "b"], [1, 1, "c"]], columns=list(keys))
+    tree = grown(table)
+    for frame in (table, table.iloc[:, :2], table.iloc[:, 1::-1]):
+        for row in (*frame.to_dict("records"), *(each for _, each in frame.iterrows())):
+            assert compiled(tree)(row) == pf.predict_one(tree, row)
 
 
 @pytest.mark.parametrize("pair", CLOSE, ids=str)

@@ -127,6 +127,18 @@ def test_nan_is_a_missing_category(database, missing, otherwise):
     agree(database, tree, [{"x": x, "z": 0.0} for x in (1.5, 2.0, 3.0, math.nan, None)])
 
 
+def test_categories_that_were_timestamps_match_their_column(database):
+    table = {"x": [datetime(2024, 3, 1), datetime(2024, 3, 1, 6), datetime(2024, 3, 2)]}
+    tree = pf.build(pf.dataset({**table, "y": list("abc")}, categorical=["x"]))
+    assert database.predict(tree, rows_of(table), "TIMESTAMP") == list("abc")
+
+
+def test_whole_categories_match_the_text_of_a_float(database):
+    """pandas writes a categorical column of floats as text."""
+    tree = pf.build(pf.dataset({"x": [0.5, 2.0, 3.0], "y": list("abc")}, categorical=["x"]))
+    assert database.predict(tree, rows_of({"x": ["0.5", "2.0", "3"]}), "TEXT") == list("abc")
+
+
 def test_a_missing_cell_takes_its_learned_route(database):
     tree = grown({"x": [1, None, 8, 9], "y": [0, 0, 1, 1]})
     assert database.predict(tree, [{"x": None}, {"x": 8.0}]) == [0, 1]
