@@ -3,21 +3,22 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from toolz import count
 
 from pureforest.errors import FormatError
 from pureforest.records.models import Forest, Model, Tree
+from pureforest.records.settings import Settings
 from pureforest.records.structure import check_structure
 from pureforest.serialization import document
 from pureforest.serialization.limits import check_bytes, check_nesting, check_nodes
 from pureforest.serialization.node_reading import NodeReader
 from pureforest.serialization.schemas import read_schema
-from pureforest.serialization.settings import read_settings
+from pureforest.serialization.settings import settings_reader
 
 T = TypeVar("T")
 
@@ -53,7 +54,8 @@ def from_json(text: str | bytes | bytearray) -> Model:
     if written.model == "tree" and len(written.trees) > 1:
         raise FormatError(f"The document's model is a tree, but it holds {len(written.trees)}.")
     reader = NodeReader(read_schema(written.schema))
-    trees = [_tree(each, position, reader) for position, each in enumerate(written.trees)]
+    read_settings = settings_reader(reader.schema)
+    trees = [_tree(each, at, reader, read_settings) for at, each in enumerate(written.trees)]
     return Forest(trees) if written.model == "forest" else trees[0]
 
 
@@ -119,10 +121,15 @@ def _syntax_fault(content: bytes | bytearray, error: msgspec.DecodeError) -> For
     return FormatError(f"{error}, on line {line}, near {nearby!r}.")
 
 
-def _tree(written: document.Tree, position: int, reader: NodeReader) -> Tree:
+def _tree(
+    written: document.Tree,
+    position: int,
+    reader: NodeReader,
+    read_settings: Callable[[Any], Settings],
+) -> Tree:
     schema, classes = reader.schema, len(reader.schema.classes)
     try:
-        settings = written.settings and read_settings(written.settings, schema)
+        settings = written.settings and read_settings(written.settings)
         if len(written.nodes) > _BYTES_WORTH_COUNTING:
             check_nodes(count(_ONE_PER_NODE.finditer(memoryview(written.nodes))), classes)
         with _refusals(f"$.trees[{position}].nodes"):

@@ -1,18 +1,21 @@
 """A tree's settings in JSON. Their layout follows from the fields of `Settings`."""
 
-from functools import reduce
+from collections.abc import Callable
+from functools import cache, reduce
 from operator import or_
 from types import UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any, TypeVar, Union, get_args, get_origin
 
 import attrs
 import msgspec
 
 from pureforest.errors import FormatError, SettingsError, real_number, suggestion, whole_number
 from pureforest.records.schema import Schema
-from pureforest.records.settings import Settings
+from pureforest.records.settings import Sample, Settings
 from pureforest.records.values import Label, plain
 from pureforest.serialization.scalars import BigInteger, JsonLabel, Whole, as_integer, exact
+
+T = TypeVar("T")
 
 # Every other number among the settings may be as low as 0.
 _LEAST = {"max_leaves": 1, "max_bins": 2, "max_features": 1}
@@ -26,7 +29,9 @@ def _layout(hint: Any) -> Any:
         return JsonLabel
     if attrs.has(hint):
         fields = [(each.name, _layout(each.type), _default(each)) for each in attrs.fields(hint)]
-        return msgspec.defstruct(hint.__name__, fields, kw_only=True, forbid_unknown_fields=True)
+        return msgspec.defstruct(
+            hint.__name__, fields, frozen=True, kw_only=True, forbid_unknown_fields=True
+        )
     if get_origin(hint) in (Union, UnionType):
         return reduce(or_, map(_layout, get_args(hint)))
     if get_origin(hint) is tuple:
@@ -46,15 +51,35 @@ def write_settings(settings: Settings) -> Any:
     return attrs.asdict(settings, value_serializer=lambda _, __, value: exact(plain(value)))
 
 
-def read_settings(written: Any, schema: Schema) -> Settings:
-    """The settings, which must be ones that a tree with this schema could have."""
-    settings = msgspec.convert(_with_integers(written), Settings)
-    try:
-        _check_numbers(settings)
+def settings_reader(schema: Schema) -> Callable[[Any], Settings]:
+    """A reader of settings, which must be ones that a tree with this schema could have."""
+
+    @cache  # The trees of a forest differ only in their sample.
+    def shared(written: Any) -> Settings:
+        settings = _record(written, Settings)
         _check_fit(settings, schema)
         return _with_typed_classes(settings, schema)
-    except SettingsError as error:
-        raise FormatError(f"Its settings are not valid: {error}") from None
+
+    def read(written: Any) -> Settings:
+        try:
+            settings = shared(msgspec.structs.replace(written, sample=None))
+            return attrs.evolve(settings, sample=written.sample and _record(written.sample, Sample))
+        except SettingsError as error:
+            raise FormatError(f"Its settings are not valid: {error}") from None
+
+    return read
+
+
+def _record(written: Any, kind: type[T]) -> T:
+    values = _with_integers(written)
+    record = msgspec.convert(values, kind)
+    for name in values:
+        value = getattr(record, name)
+        if type(value) is int:
+            whole_number(name, value, _LEAST.get(name, 0))
+        elif type(value) is float:
+            real_number(name, value)
+    return record
 
 
 def _with_integers(value: Any) -> Any:
@@ -64,16 +89,6 @@ def _with_integers(value: Any) -> Any:
     if isinstance(value, msgspec.Struct):
         return {name: _with_integers(getattr(value, name)) for name in value.__struct_fields__}
     return tuple(map(_with_integers, value)) if isinstance(value, tuple) else value
-
-
-def _check_numbers(record: Any) -> None:
-    for name, value in attrs.asdict(record, recurse=False).items():
-        if attrs.has(type(value)):
-            _check_numbers(value)
-        elif type(value) is int:
-            whole_number(name, value, _LEAST.get(name, 0))
-        elif type(value) is float:
-            real_number(name, value)
 
 
 def _check_fit(settings: Settings, schema: Schema) -> None:

@@ -13,7 +13,7 @@ from pureforest.serialization import document
 from pureforest.serialization.limits import check_bytes, check_nodes
 from pureforest.serialization.node_writing import NodeWriter
 from pureforest.serialization.schemas import read_schema, write_schema
-from pureforest.serialization.settings import SettingsLayout, read_settings, write_settings
+from pureforest.serialization.settings import SettingsLayout, settings_reader, write_settings
 
 
 @verb
@@ -72,7 +72,7 @@ def _settings(tree: Tree) -> bytes:
         return b"null"
     # Going by way of reading both checks hand-written settings and spells equal ones alike.
     written = msgspec.convert(write_settings(tree.settings), SettingsLayout)
-    settings = read_settings(written, tree.schema)
+    settings = settings_reader(tree.schema)(written)
     return _encoder.encode(write_settings(settings))
 
 
