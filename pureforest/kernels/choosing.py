@@ -7,6 +7,7 @@ from pureforest.kernels.summarizing import TIE
 from pureforest.kernels.workspace import Focus, Rules, Scratch
 
 NO_FEATURE = -1
+_CONSTANTS_PER_FEATURE = 3
 _LOW_BITS = (1 << 32) - 1
 # C4.5 lets a gain fall this many bits short of the average.
 _AVERAGE_SLACK = 1e-3
@@ -32,6 +33,13 @@ def draw_feature(rules: Rules, scratch: Scratch, focus: Focus, drawn: int) -> No
 
 
 @inlined
+def has_drawn_enough(rules: Rules, focus: Focus, drawn: int, varying: int, best: float) -> bool:
+    """Features that are constant in the node count for little, and some feature must gain."""
+    counted = max(varying, drawn // _CONSTANTS_PER_FEATURE)
+    return counted >= rules.max_features and best > max(focus.min_gain, focus.tolerance)
+
+
+@inlined
 def put_back_features(scratch: Scratch, drawn: int) -> None:
     """Undo the shuffle, so that no node's draw depends on which node came before."""
     for place in range(drawn - 1, -1, -1):
@@ -45,14 +53,23 @@ def _swap(draws: Ints, one: int, other: int) -> None:
 
 @inlined
 def choose_feature(rules: Rules, focus: Focus, findings: Array, searched: Ints) -> int:
-    """The last searched feature among those that tie for the greatest merit, or gain ratio."""
-    best, winner = NOTHING, NO_FEATURE
+    """The last searched feature among those that tie for the greatest merit, or gain ratio.
+
+    In a forest a tie goes first to the widest margin: small nodes tie often, and it guesses better.
+    """
+    best = NOTHING
     for i in range(len(searched)):
-        merit = findings[at(searched[i])]["merit"]
-        if merit > focus.min_gain and merit >= best - focus.tolerance:
-            best, winner = max(best, merit), searched[i]
+        best = max(best, findings[at(searched[i])]["merit"])
+    if not best > focus.min_gain:
+        return NO_FEATURE
     if rules.by_ratio and best > focus.tolerance:
         return _choose_by_ratio(focus, findings, searched)
+    widest, winner = 0.0, NO_FEATURE
+    for i in range(len(searched)):
+        finding = findings[at(searched[i])]
+        margin = finding["margin"] if rules.max_features else 0.0
+        if finding["merit"] >= best - focus.tolerance and margin >= widest:
+            widest, winner = margin, searched[i]
     return winner
 
 

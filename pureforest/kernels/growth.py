@@ -1,7 +1,13 @@
 """The one entry point that grows every kind of tree, a bounded amount of work at a time."""
 
 from pureforest.kernels.arrays import at, wide
-from pureforest.kernels.choosing import NO_FEATURE, choose_feature, draw_feature, put_back_features
+from pureforest.kernels.choosing import (
+    NO_FEATURE,
+    choose_feature,
+    draw_feature,
+    has_drawn_enough,
+    put_back_features,
+)
 from pureforest.kernels.narrowing import price_columns
 from pureforest.kernels.partitioning import apply_split
 from pureforest.kernels.runtime import Kernel, inlined
@@ -55,17 +61,17 @@ def grow(
             continue
 
         price_columns(rules, scratch, focus)
-        best, drawn = NOTHING, first_feature
+        best, drawn, varying = NOTHING, first_feature, 0
         while drawn < stop_feature:
             if rules.max_features:
-                # A forest's node draws so many features, and more while none offers a gain.
-                if drawn >= rules.max_features and best > max(focus.min_gain, focus.tolerance):
+                if has_drawn_enough(rules, focus, drawn, varying, best):
                     break
                 draw_feature(rules, scratch, focus, drawn)
             # Gain ratio needs every feature's gain, however poor, for the average.
             rival, position = NOTHING if rules.by_ratio else best, wide(scratch.draws[at(drawn)])
             merit = search_feature(table, rules, rows, scratch, focus, findings, position, rival)
             best, drawn = max(best, merit), drawn + 1
+            varying += findings.best[at(position)]["varies"]
         if not decide:
             return
         budget -= focus.size * drawn

@@ -49,11 +49,11 @@ def search_feature(
     Splits that cannot tie with the merit `rival` are passed over.
     """
     feature, finding = table.features[at(position)], findings.best[at(position)]
-    finding["merit"] = NOTHING
     ordered, direction = feature["style"] == ORDERED, wide(feature["direction"])
     # Gain ratio counts the distinct values, which coarse bins would hide.
     exact = rules.by_ratio or not ordered
     n_keys, binning = order_by(table, rules, rows, scratch, focus, feature, exact)
+    finding["merit"], finding["varies"] = NOTHING, n_keys > 0
     if not n_keys:
         return NOTHING
     trust, absent = 1.0, 0
@@ -84,6 +84,8 @@ def search_feature(
             merit, drop = max(merit, presence), presence
             _note_two_ways(rules, scratch, focus, finding, BY_PRESENCE, 1, 0, focus.tally - absent)
     finding["merit"], finding["drop"] = merit, drop
+    span = finding["high"] - finding["low"] if finding["low"] >= 0 else 1
+    finding["margin"] = span / feature["n_levels"]
     return merit
 
 

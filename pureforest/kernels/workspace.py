@@ -48,6 +48,8 @@ FINDING = np.dtype(
         ("merit", "f8"),
         ("drop", "f8"),
         ("split_entropy", "f8"),
+        ("margin", "f8"),  # The share of the feature's levels that the cut spans.
+        ("varies", "i8"),
         ("low", "i8"),
         ("high", "i8"),
         ("missing", "i8"),
