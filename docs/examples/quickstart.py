@@ -7,6 +7,7 @@ import argparse
 import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -26,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--numeric", **columns, help="read as numbers; other cells become missing")
     add("--categorical", **columns, help="read as categories")
     add("--ignore", **columns, help="leave out")
-    add("--separator", default=",", help="between cells, such as ';' or '\\t' (default: ',')")
+    add("--drop-unlabelled", action="store_true", help="leave out rows with no target")
     add("--decimal", default=".", help="the decimal mark (default: '.')")
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (default: utf-8)")
     add("--skip", default=0, type=int, metavar="LINES", help="lines above the names")
@@ -36,32 +37,33 @@ def parse_arguments() -> argparse.Namespace:
 def read_table(options: argparse.Namespace) -> pd.DataFrame:
     # Where rows are longer than the line of names, pandas only warns, and drops their ends.
     warnings.simplefilter("error", pd.errors.ParserWarning)
+    read = partial(pd.read_csv, options.csv, encoding=options.encoding, skiprows=options.skip)
     try:
-        table = pd.read_csv(
-            options.csv,
-            sep=options.separator.replace("\\t", "\t"),
+        separator = max(",;\t|", key=lambda mark: len(read(sep=mark, nrows=0).columns))
+        table = read(
+            sep=separator,
             decimal=options.decimal,
-            encoding=options.encoding,
-            skiprows=options.skip,
+            low_memory=False,
             skipinitialspace=True,
             index_col=False,
-            low_memory=False,
             # pandas would also take "None", which is a category in many tables.
             keep_default_na=False,
             na_values=["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"],
         )
         table = table.dropna(how="all")
         table = table.loc[:, table.notna().any() | ~table.columns.str.startswith("Unnamed: ")]
-        if len(table.columns) < 2:
-            raise ValueError("it has fewer than two columns")
+        if sum(~table.columns.str.startswith("Unnamed: ")) < 2:
+            raise ValueError("its first line names fewer than two columns")
     except OSError as error:
         sys.exit(f"Cannot read {options.csv}: {error.strerror or error}.")
     except (ValueError, LookupError, pd.errors.ParserWarning) as error:
         sys.exit(
             f"Cannot read {options.csv}: {str(error).strip().rstrip('.')}.\n"
-            "See --help for --separator, --decimal, --encoding and --skip."
+            "See --help for --decimal, --encoding and --skip."
         )
-    return table.rename(columns=str.strip)
+    table = table.rename(columns=str.strip)
+    target = options.target or table.columns[-1]
+    return table.dropna(subset=[target]) if options.drop_unlabelled and target in table else table
 
 
 def show(data: pf.Dataset) -> None:
@@ -84,19 +86,21 @@ def show(data: pf.Dataset) -> None:
 
 
 def with_flags(message: object) -> str:
-    """The library's message, and how to spell here the keywords that it names."""
+    """The library's message, and the flags for the ways out that it names."""
     examples = {
         "task=": "--task TASK",
         "numeric=": "--numeric COLUMN",
         "categorical=": "--categorical COLUMN",
         "ignore=": "--ignore COLUMN",
+        "needs a label": "--drop-unlabelled",
     }
-    flags = [flag for keyword, flag in examples.items() if keyword in str(message)]
+    flags = [flag for words, flag in examples.items() if words in str(message)]
     return f"{message}\nFor this script: {' or '.join(flags)}." if flags else str(message)
 
 
 def main() -> None:
     options = parse_arguments()
+    sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {with_flags(message)}\n"
     try:
         data = pf.dataset(

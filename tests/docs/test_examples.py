@@ -52,11 +52,11 @@ def test_quickstart_learns_penguins_and_leaves_no_file(tmp_path):
         (csv(lambda n: f"{n or '?'},{n < 20}"), ["--numeric", "x"], "Accuracy"),
         (csv(lambda n: f"{n or '?'},{n < 20}"), ["--categorical", "x"], "Accuracy"),
         (csv(lambda n: f"{2**60 + n},{n < 20}"), ["--ignore", "x"], "Accuracy"),
-        (PLAIN.replace(",", "\t"), ["--separator", "\\t"], "None"),
+        (PLAIN + "3,\n", ["--drop-unlabelled"], "None"),
         (PLAIN.encode("cp1252"), ["--encoding", "cp1252"], "é"),
-        ("A title\n" + PLAIN, ["--skip", "1"], "é"),
+        ("A title,\n" + PLAIN, ["--skip", "1"], "é"),
     ],
-    ids=["task", "numeric", "categorical", "ignore", "separator", "encoding", "skip"],
+    ids=["task", "numeric", "categorical", "ignore", "unlabelled", "encoding", "skip"],
 )
 def test_quickstart_names_a_way_out_that_works(quickstart, content, way_out, result):
     assert way_out[0] in quickstart(content)
@@ -65,7 +65,7 @@ def test_quickstart_names_a_way_out_that_works(quickstart, content, way_out, res
 
 def test_quickstart_reads_what_a_spreadsheet_saves(quickstart):
     saved = "\ufeff" + (PLAIN + ",\n").replace(",", ";").replace(".", ",").replace("\n", ";\r\n")
-    assert quickstart(saved, "--separator", ";", "--decimal", ",") == quickstart(PLAIN)
+    assert quickstart(saved, "--decimal", ",") == quickstart(PLAIN)
 
 
 @pytest.mark.parametrize(
