@@ -79,3 +79,12 @@ def spelled(value: object) -> str:
     if isinstance(value, timedelta) and value < timedelta(0):
         return f"-{-value}" if value > timedelta(days=-1) else f"-({-value})"
     return str(value)
+
+
+def counted(number: int, one: str, many: str | None = None) -> str:
+    """A number and its noun.
+
+    >>> counted(1, "row"), counted(1200, "leaf", "leaves")
+    ('1 row', '1,200 leaves')
+    """
+    return f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}"
