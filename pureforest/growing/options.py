@@ -1,6 +1,7 @@
 """The options of growing, checked against a schema and frozen as `Settings`."""
 
 from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import Any, Literal, TypedDict, TypeVar, get_args
 
 from pureforest.errors import (
@@ -110,7 +111,11 @@ def _monotone(schema: Schema, given: object) -> tuple[tuple[str, int], ...]:
                 f"monotone names {name!r}, whose categories have no order. "
                 "Make the column an ordered categorical, or a number."
             )
-        if isinstance(direction, bool) or direction not in (1, -1):
+        if (
+            isinstance(direction, bool)
+            or not isinstance(direction, Real)
+            or direction not in (1, -1)
+        ):
             raise SettingsError(f"monotone[{name!r}] must be 1 or -1; got {direction!r}.")
     if given and len(schema.classes) > 2:
         raise SettingsError(

@@ -1,6 +1,6 @@
 """Splits of unordered categories, each of which is a bin here."""
 
-from math import inf
+from math import inf, log2
 
 from pureforest.kernels.arrays import Array, Ints, at, wide
 from pureforest.kernels.ordering import add_bin, start_left
@@ -19,7 +19,7 @@ from pureforest.kernels.workspace import (
 )
 
 MOST_FOR_EVERY_SUBSET = 10
-_SHARE_STEPS = 1 << 30
+_STEPS_PER_BIT = 1 << 24
 _MOST_ORDERS = 16
 
 
@@ -46,17 +46,24 @@ def sort_categories(scratch: Scratch, focus: Focus, n_keys: int, column: int) ->
         bin_ = keys[i] & ITEM_MASK
         cells = scratch.bins[bin_ * width : (bin_ + 1) * width]
         if column < width:
-            share = float(cells[column]) / float(scratch.bin_tally[at(bin_)])
-            rank = wide(share * _SHARE_STEPS)
+            rank = _log_odds(cells[column], scratch.bin_tally[at(bin_)] - cells[column])
         else:
             rank = 0
             for other in range(width):
                 rank = other if cells[other] > cells[at(rank)] else rank
         keys[i] = rank << RANK_SHIFT | bin_
-    sort_keys(keys, scratch.spare, scratch.counters, 0, _SHARE_STEPS)
+    sort_keys(keys, scratch.spare, scratch.counters, 0, ITEM_MASK)
     for i in range(n_keys):
         keys[i] = i << RANK_SHIFT | IS_BIN | keys[i] & ITEM_MASK
     return True
+
+
+@inlined
+def _log_odds(inside: int, outside: int) -> int:
+    """A rank that rises with a share, and still tells shares apart when they are near 0 or 1."""
+    if not (inside and outside):
+        return ITEM_MASK if inside else 0
+    return wide((log2(float(inside) / float(outside)) + 63) * _STEPS_PER_BIT)
 
 
 @inlined

@@ -29,8 +29,11 @@ def focus_on(
                 table, numbers, summary, least, spread, tallies, labels, scratch.total
             )
     else:
-        _tally_classes(table, rules, numbers, summary, tallies, labels, scratch.total)
-        width = _drop_absent_classes(scratch.total, scratch.column_of, labels)
+        _tally_classes(table, rules, numbers, summary, tallies, scratch.total)
+        width = _drop_absent_classes(scratch.total, scratch.column_of)
+        # Threads that share a node all write these, so each cell only ever gets its final value.
+        for i in range(len(numbers) if width > 1 else 0):
+            labels[i] = scratch.column_of[at(table.labels[numbers[i]])]
     tally = 0
     for column in range(width):
         tally += scratch.total[column]
@@ -65,7 +68,6 @@ def _tally_classes(
     numbers: Array,
     summary: Floats,
     tallies: Ints,
-    labels: Ints,
     total: Ints,
 ) -> None:
     for label in range(len(summary)):
@@ -77,24 +79,20 @@ def _tally_classes(
         scale, stretch = _scale_below_one(weight_of(summary, rules.measure)), _FULL_TALLY
     for i in range(len(numbers)):
         tallies[i] = amount = _at_least_one(table.weights[numbers[i]] * scale * stretch)
-        labels[i] = label = table.labels[numbers[i]]
-        total[at(label)] += amount
+        total[at(table.labels[numbers[i]])] += amount
     if rules.whole_counts:
         for label in range(len(summary)):
             summary[label] = total[label]
 
 
 @inlined
-def _drop_absent_classes(total: Ints, column_of: Ints, labels: Ints) -> int:
+def _drop_absent_classes(total: Ints, column_of: Ints) -> int:
     """Give the classes that are present the first tally columns, and count them."""
     width = 0
     for label in range(len(column_of)):
         amount = total[label]
         column_of[label], total[at(width)] = width, amount
         width += wide(amount > 0)
-    if 1 < width < len(column_of):
-        for i in range(len(labels)):
-            labels[i] = column_of[at(labels[i])]
     return width
 
 

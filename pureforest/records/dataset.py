@@ -11,6 +11,7 @@ from pureforest.kernels.arrays import Array, Floats, Ints, read_only
 from pureforest.kernels.threads import thread_count, threaded_map
 from pureforest.records.columns import Columns
 from pureforest.records.schema import Schema, reduce_to_fields
+from pureforest.records.values import counted
 
 _PIECE = 1 << 20
 
@@ -64,5 +65,5 @@ class Dataset:
         return hash((self.schema, len(self)))
 
     def __repr__(self) -> str:
-        shape = f"{len(self):,} rows, {len(self.schema.features):,} features"
+        shape = f"{counted(len(self), 'row')}, {counted(len(self.schema.features), 'feature')}"
         return f"<Dataset for {self.schema.task} of {self.schema.target!r}: {shape}>"

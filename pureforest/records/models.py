@@ -15,6 +15,7 @@ from pureforest.records.settings import Settings
 from pureforest.records.structure import check_structure
 from pureforest.records.table import NodeTable
 from pureforest.records.unfolding import flatten, unfold
+from pureforest.records.values import counted
 
 R = TypeVar("R")
 
@@ -87,7 +88,7 @@ class Tree:
         return {}
 
     def __repr__(self) -> str:
-        leaves = "1 leaf" if self.n_leaves == 1 else f"{self.n_leaves:,} leaves"
+        leaves = counted(self.n_leaves, "leaf", "leaves")
         return f"<Tree for {self.schema.target!r}: {leaves}, depth {self.depth:,}>"
 
     def _repr_html_(self) -> str:
@@ -154,9 +155,8 @@ class Forest:
         return {(sample.data, sample.seed) for sample in samples if sample}
 
     def __repr__(self) -> str:
-        trees = "1 tree" if len(self.trees) == 1 else f"{len(self.trees):,} trees"
-        nodes = sum(tree.n_nodes for tree in self.trees)
-        return f"<Forest for {self.schema.target!r}: {trees}, {nodes:,} nodes>"
+        nodes = counted(sum(tree.n_nodes for tree in self.trees), "node")
+        return f"<Forest for {self.schema.target!r}: {counted(len(self.trees), 'tree')}, {nodes}>"
 
 
 Model = Tree | Forest

@@ -199,3 +199,28 @@ def test_gain_ratio_is_not_taken_in_by_many_children():
 def test_a_bad_option_is_named(options, complaint):
     with pytest.raises(pf.SettingsError, match=complaint):
         pf.build(FRUIT, **options)
+
+
+@pytest.mark.parametrize("rare", [0, 1])
+@pytest.mark.parametrize("seed", range(5))
+def test_subsets_stay_exact_when_one_class_weighs_next_to_nothing(seed, rare):
+    random = np.random.default_rng(seed)
+    codes = random.integers(8, size=400)
+    y = (random.random(400) < random.random(8)[codes]) * 1
+    data = pf.dataset({"c": codes, "y": y}, categorical="c", weights=np.where(y == rare, 1e-10, 1))
+    gains = [
+        pf.information_gain(data, each, criterion="entropy")
+        for each in pf.candidate_questions(data)
+    ]
+    assert pf.best_split(data, criterion="entropy").gain == pytest.approx(
+        max(gains), rel=1e-3, abs=0
+    )
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_threads_that_share_a_large_node_agree_when_it_lacks_a_class(task):
+    random = np.random.default_rng(0)
+    cells = random.normal(size=(100_000, 16))
+    y = (cells[:, :3] + random.normal(size=(100_000, 3)) > 0).sum(axis=1)
+    data = pf.dataset(cells, target=y, weights=(y > 0) * 1, task=task)
+    assert len({pf.build(data, max_depth=3, threads=threads) for threads in (1, 2, 5, 8, 16)}) == 1
