@@ -156,9 +156,10 @@ def best_questions(rows, schema, settings, depth, bounds=(-math.inf, math.inf)):
 
 
 def build(rows, schema, settings, depth=0):
-    """A tree as nested `(question, children)` pairs, with the rows themselves at the leaves."""
+    """A tree as nested `(feature, threshold, children)`, with `None` for a leaf."""
     questions = best_questions(rows, schema, settings, depth)
     if not questions:
-        return rows
-    parts = partition(rows, questions[-1])
-    return questions[-1], [build(part, schema, settings, depth + 1) for part in parts]
+        return None
+    question = questions[-1]
+    children = tuple(build(part, schema, settings, depth + 1) for part in partition(rows, question))
+    return question.feature, getattr(question.cut, "threshold", None), children

@@ -12,7 +12,7 @@ from pureforest.evaluation.layout import aligned, amount, name, share
 from pureforest.evaluation.tallies import Confusion, Residuals
 from pureforest.kernels.arrays import Array, Floats
 from pureforest.records.schema import Task
-from pureforest.records.values import Label
+from pureforest.records.values import Label, counted
 
 _MOST_CLASSES = 30
 _MOST_MISTAKES = 10
@@ -110,7 +110,7 @@ class Report:
         return dict(zip(self.classes, figures.tolist(), strict=True))
 
     def __repr__(self) -> str:
-        rows = "1 row" if self.n_rows == 1 else f"{self.n_rows:,} rows"
+        rows = counted(self.n_rows, "row")
         weighing = "" if self.weight == self.n_rows else f" of weight {amount(self.weight)}"
         summary = f"Predicting {self.target!r} on {rows}{weighing}\n"
         summary += aligned(headline(self).items())

@@ -16,10 +16,9 @@ from pureforest.records.schema import Schema
 from pureforest.records.summaries import Counts, Moments, Summary
 from pureforest.records.table import NodeTable
 from pureforest.records.unfolding import question_at
-from pureforest.records.values import Label, spelled
+from pureforest.records.values import Label, counted, spelled
 from pureforest.rendering.wording import (
     answer_text,
-    counted,
     figure,
     prediction_text,
     printable,

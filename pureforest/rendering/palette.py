@@ -8,7 +8,8 @@ from attrs import frozen
 from pureforest.records.models import Tree
 from pureforest.records.summaries import Moments, Summary
 from pureforest.records.table import MEAN
-from pureforest.rendering.wording import counted, prediction_text, shortened, shown
+from pureforest.records.values import counted
+from pureforest.rendering.wording import prediction_text, shortened, shown
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 BLUE, ORANGE = "#0072B2", "#E69F00"

@@ -37,10 +37,6 @@ def shortened(text: str, most: int) -> str:
     return f"{text[: most - tail - 1]}…{text[-tail:]}"
 
 
-def counted(number: int, one: str, many: str) -> str:
-    return f"1 {one}" if number == 1 else f"{number:,} {many}"
-
-
 def figure(number: float) -> str:
     """A measurement to four digits, or to the unit if that is finer.
 

@@ -15,7 +15,7 @@ from pureforest.kernels.arrays import Ints
 from pureforest.pipeline import verb
 from pureforest.prediction.routing import leaves_of
 from pureforest.records.models import Tree, require_tree
-from pureforest.records.values import Label, spelled
+from pureforest.records.values import Label, counted, spelled
 from pureforest.tables.matching import encode_rows
 from pureforest.verification.comparison import Comparison, compare
 from pureforest.verification.regions import Region
@@ -65,7 +65,7 @@ class Difference(Struct, frozen=True, eq=False, gc=False):
         return hash(self._key())
 
     def __str__(self) -> str:
-        count = "" if self.rows is None else f" ({_counted(self.rows, 'row')})"
+        count = "" if self.rows is None else f" ({counted(self.rows, 'row')})"
         return f"{self.region}: {spelled(self.a)} -> {spelled(self.b)}{count}"
 
     def __repr__(self) -> str:
@@ -81,8 +81,8 @@ class Differences(tuple[Difference, ...]):
         if not self:
             return "The trees agree on every row."
         rows = sum(each.rows or 0 for each in self)
-        count = "" if self[0].rows is None else f", with {_counted(rows, 'row')} of the data"
-        lines = [f"The trees differ in {_counted(len(self), 'region')}{count}:"]
+        count = "" if self[0].rows is None else f", with {counted(rows, 'row')} of the data"
+        lines = [f"The trees differ in {counted(len(self), 'region')}{count}:"]
         lines += [f"  {each}" for each in self[:_SHOWN]]
         if len(self) > _SHOWN:
             lines.append(f"  ... and {len(self) - _SHOWN:,} more")
@@ -129,7 +129,3 @@ def _occurrences(keys: Ints, among: Ints) -> Ints:
     distinct, counts = np.unique(np.append(among, np.iinfo(np.int64).max), return_counts=True)
     places = np.searchsorted(distinct, keys)
     return np.where(distinct[places] == keys, counts[places], 0)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -54,6 +54,22 @@ def test_the_engine_equals_the_naive_builder(problem):
     assert_greedy(pf.build(data, **options), data)
 
 
+@given(problems(plain_options, schema=pfs.schemas(kind="number")))
+def test_on_numbers_the_whole_tree_is_the_naive_one(problem):
+    data, options = problem
+    tree = pf.build(data, **options)
+
+    def outline(node, children):
+        return (
+            node.split.question.feature,
+            getattr(node.split.question.cut, "threshold", None),
+            children,
+        )
+
+    expected = naive.build(naive.rows_of(data), data.schema, tree.settings)
+    assert pf.fold(tree, leaf=lambda _: None, branch=outline) == expected
+
+
 @given(st.data())
 def test_monotone_trees_equal_the_naive_builders(drawn):
     schemas = pfs.schemas(task="classification", n_classes=2)

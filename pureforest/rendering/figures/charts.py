@@ -11,9 +11,10 @@ from pureforest.evaluation.rankings import Importances
 from pureforest.evaluation.reports import Report, headline
 from pureforest.evaluation.tallies import Confusion, Residuals
 from pureforest.pruning.steps import PruningCurve, PruningPath
+from pureforest.records.values import counted
 from pureforest.rendering.figures.canvas import Picture, lettering
 from pureforest.rendering.palette import BLUE, GREY, LONGEST_LABEL, ORANGE
-from pureforest.rendering.wording import counted, figure, shortened, shown
+from pureforest.rendering.wording import figure, shortened, shown
 
 _MOST_MARKERS = 60
 _MOST_ALPHAS = 25
@@ -76,7 +77,7 @@ def draw_importances(importances: Importances) -> Picture:
         [importances.scores[each] for each in top],
         [importances.spreads[each] for each in top] if importances.spreads else None,
     )
-    rest = f" ({counted(hidden, 'lesser feature', 'lesser features')} hidden)" if hidden else ""
+    rest = f" ({counted(hidden, 'lesser feature')} hidden)" if hidden else ""
     axes.set(xlabel=importances.measure, title=f"Importances{rest}")
     return picture
 
@@ -92,7 +93,7 @@ def draw_report(report: Report) -> Picture:
         picture = _confusion_chart(report.tally)
     (target,) = _labels([report.target])
     figures = ", ".join(f"{name} {value}" for name, value in headline(report).items())
-    title = f"{target}, {counted(report.n_rows, 'row', 'rows')}\n{figures}"
+    title = f"{target}, {counted(report.n_rows, 'row')}\n{figures}"
     picture.suptitle(title, **lettering([title]))
     return picture
 
