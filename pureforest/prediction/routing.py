@@ -8,7 +8,7 @@ from toolz import count
 
 from pureforest.kernels.arrays import Array, Floats, read_only
 from pureforest.kernels.routing import BLOCK, add_shares, route
-from pureforest.kernels.threads import thread_count, threaded_map
+from pureforest.kernels.threads import checkpoint, thread_count, threaded_map
 from pureforest.records.cells import Cells
 from pureforest.records.models import Forest, Tree
 from pureforest.records.table import MEAN
@@ -47,6 +47,7 @@ def forest_average(forest: Forest, cells: Cells, threads: int | None = None) -> 
         part = totals[chunk.rows]
         leaves = np.empty(len(part), np.uint32)
         for tree in forest.trees:
+            checkpoint()
             _route(run, tree, chunk, leaves)
             if classes:
                 add(tree.packed.summary, leaves, part)
