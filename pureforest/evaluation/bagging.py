@@ -47,7 +47,7 @@ def out_of_bag(forest: Model, /, data: Dataset | Any, *, progress: bool = True) 
     totals, voters = np.zeros((size, len(schema.classes) or 1)), np.zeros(size)
     threads = thread_count() if size >= _ROWS_WORTH_A_THREAD else 1
     with progress_bar("Scoring out of bag", len(trees), progress) as advance:
-        for rows, votes in threaded_map(vote, trees, threads):
+        for rows, votes in threaded_map(vote, trees, threads, ahead=2):
             totals[rows] += votes
             voters[rows] += 1
             advance(1)

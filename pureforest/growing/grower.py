@@ -1,12 +1,14 @@
 """The growth of one tree: its arrays, and calls of the kernel on them from any thread."""
 
-import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from pureforest.growing.ground import Ground, are_whole
 from pureforest.kernels.arrays import Array, Floats, Ints, joined, positive, read_only
+from pureforest.kernels.excerpts import Excerpt
 from pureforest.kernels.growth import grow
 from pureforest.kernels.impurity import ENTROPY, MEASURES
 from pureforest.kernels.ordering import MOST_CELLS
@@ -27,9 +29,10 @@ from pureforest.kernels.workspace import (
 from pureforest.records.settings import Settings
 
 _STEPS_PER_CELL = 8
-_MOST_CLOSED, _MOST_SUMMARY_CELLS = 8192, 1 << 19
-_SPARE_ROOM = 4096
+_MOST_CLOSED, _MOST_SUMMARY_CELLS = 4096, 1 << 19
+_SPARE_ROOM = 1024
 _MOST_TABULATED = 1 << 16
+_CACHE_BYTES, _EXCERPT_SHARE = 1 << 21, 8
 
 
 class Batch(NamedTuple):
@@ -43,6 +46,7 @@ class Batch(NamedTuple):
 
 
 class _Bench(NamedTuple):
+    excerpt: Excerpt
     scratch: Scratch
     findings: Findings
     harvest: Harvest
@@ -51,21 +55,31 @@ class _Bench(NamedTuple):
 class Grower:
     """Calls may overlap, so long as they are given different nodes."""
 
-    def __init__(self, ground: Ground, settings: Settings, weights: Floats) -> None:
+    def __init__(self, ground: Ground, settings: Settings, weights: Floats, threads: int) -> None:
         classes = len(ground.schema.classes)
         whole_counts = bool(classes) and are_whole(weights)
+        unit_counts = whole_counts and bool(weights.max() == 1)
         numbers = positive(weights).astype(np.uint32)
         if not whole_counts and settings.sample is None:
             numbers = _in_canonical_order(numbers, ground.target, weights)
         labels = ground.target if classes else np.zeros(0, np.int32)
         values = np.zeros(0) if classes else ground.target
         self.n_rows, self.n_features = len(numbers), len(ground.features)
-        self.rules = _rules(settings, whole_counts, ground.case_weight)
+        self.rules = _rules(settings, whole_counts, unit_counts, ground.case_weight)
         self.cells_per_row = 1 + (self.rules.max_features or self.n_features)
         self._table = Table._make(
             [*ground.columns.pools, ground.features, *map(read_only, (labels, values, weights))]
         )
-        self._rows = Rows(numbers, *np.empty((2, len(numbers)), np.int64))
+        self._rows = Rows(
+            numbers,
+            tally=np.empty(0 if unit_counts else len(numbers), np.int64),
+            column=np.empty(len(numbers) if classes else 0, np.uint16),
+            second=np.empty(0 if classes else len(numbers), np.int64),
+        )
+        is_large = sum(pool.nbytes for pool in ground.columns.pools) > _CACHE_BYTES
+        # An excerpt copies every feature, which is wasted where a node searches only a few.
+        pays = is_large and self.cells_per_row * _EXCERPT_SHARE > self.n_features
+        self._excerpt_rows = len(weights) // max(_EXCERPT_SHARE, 8 * threads) if pays else 0
         self._summary_width = classes or 3
         self._total = int(weights.sum()) if whole_counts else 0
         self._summary_type = np.min_scalar_type(self._total) if whole_counts else np.float64
@@ -74,7 +88,7 @@ class Grower:
         levels = min(self.rules.max_depth, self.n_rows.bit_length())
         steps = _STEPS_PER_CELL * self.n_rows * self.cells_per_row * max(levels, 1)
         self._grow = grow.sized(steps)
-        self._benches = threading.local()
+        self._idle_benches: list[_Bench] = []
 
     def root(self) -> Array:
         return np.array([(0, self.n_rows, 0, -np.inf, np.inf)], OPEN)
@@ -86,53 +100,65 @@ class Grower:
 
     def close(self, nodes: Array, budget: int, surveyed: Findings | None = None) -> Batch:
         """Work through a stack of open nodes; or split one whose features are all surveyed."""
-        harvest = self._call(nodes, budget, surveyed, 0, 0 if surveyed else self.n_features, True)
-        n_open, n_closed, n_members = harvest.used.tolist()
-        return Batch(
-            joined([harvest.closed[:n_closed]]),
-            harvest.summary[:n_closed].astype(self._summary_type),
-            harvest.members[:n_members].copy(),
-            nodes,
-            joined([nodes[:-_SPARE_ROOM], harvest.open[:n_open]]),
-        )
+        with self._bench() as bench:
+            self._call(
+                bench, nodes, budget, surveyed, range(0 if surveyed else self.n_features), True
+            )
+            harvest = bench.harvest
+            n_open, n_closed, n_members = harvest.used.tolist()
+            return Batch(
+                joined([harvest.closed[:n_closed]]),
+                harvest.summary[:n_closed].astype(self._summary_type),
+                harvest.members[:n_members].copy(),
+                nodes,
+                joined([nodes[:-_SPARE_ROOM], harvest.open[:n_open]]),
+            )
 
     def survey(self, node: Array, features: range, findings: Findings) -> None:
         """Search one open node on some features, and leave it open."""
-        self._call(node, 1, findings, features.start, features.stop, False)
+        with self._bench() as bench:
+            self._call(bench, node, 1, findings, features, False)
 
     def _call(
         self,
+        bench: _Bench,
         nodes: Array,
         budget: int,
         findings: Findings | None,
-        first: int,
-        stop: int,
+        features: range,
         decide: bool,
-    ) -> Harvest:
-        if not hasattr(self._benches, "mine"):
-            self._benches.mine = self._new_bench()
-        bench: _Bench = self._benches.mine
-        scratch, own_findings, harvest = bench
+    ) -> None:
+        excerpt, scratch, own_findings, harvest = bench
         top = nodes[-_SPARE_ROOM:]
         harvest.open[: len(top)] = top
         harvest.used.fill(0)
         harvest.used[N_OPEN] = len(top)
-        state = self._table, self.rules, self._rows, scratch, findings or own_findings, harvest
-        self._grow(*state, budget, first, stop, decide)
-        return harvest
+        state = self._table, excerpt, self.rules, self._rows, scratch, findings or own_findings
+        self._grow(*state, harvest, budget, features.start, features.stop, decide)
+
+    @contextmanager
+    def _bench(self) -> Iterator[_Bench]:
+        """Lend scratch space. There are only as many benches as calls have overlapped."""
+        try:
+            bench = self._idle_benches.pop()
+        except IndexError:
+            bench = self._new_bench()
+        yield bench
+        self._idle_benches.append(bench)
 
     def _new_bench(self) -> _Bench:
         def ints(size: int) -> Ints:
             return np.empty(size, np.int64)
 
         width, categories = self._summary_width, int(self._most_categories) + 1
-        n_bins = max(min(MOST_CELLS // 2, 2 * self.n_rows + 3), categories)
+        n_bins = max(min(MOST_CELLS // 8, 2 * self.n_rows + 3), categories)
         n_counters = max(1 << WIDEST_DIGIT, categories)
         tabulated = min(self._total + 1, _MOST_TABULATED) if self.rules.measure == ENTROPY else 1
+        spare = ints(self.n_rows)
         scratch = Scratch(
-            ranks=np.empty(self.n_rows, np.uint32),
+            ranks=spare.view(np.uint32),
             keys=ints(self.n_rows + 1),
-            spare=ints(self.n_rows),
+            spare=spare,
             counters=ints(n_counters),
             bins=ints(max(min(MOST_CELLS, n_bins * width), min(categories, self.n_rows) * width)),
             bin_tally=ints(n_bins),
@@ -156,7 +182,18 @@ class Grower:
             members=ints(2 * n_counters + 4 * n_closed),
             used=ints(3),
         )
-        return _Bench(scratch, self.new_findings(), harvest)
+        return _Bench(
+            _new_excerpt(self._table, self._excerpt_rows), scratch, self.new_findings(), harvest
+        )
+
+
+def _new_excerpt(table: Table, n_rows: int) -> Excerpt:
+    def room(array: Array) -> Array:
+        return np.empty((*array.shape[:-1], n_rows if array.size else 0), array.dtype)
+
+    rooms = [each if each is table.features else room(each) for each in table]
+    origins = np.empty(n_rows, np.uint32)
+    return Excerpt(Table._make(rooms), Table._make(map(read_only, rooms)), origins)
 
 
 def _in_canonical_order(numbers: Array, target: Array, weights: Floats) -> Array:
@@ -170,13 +207,14 @@ def _in_canonical_order(numbers: Array, target: Array, weights: Floats) -> Array
     return ordered
 
 
-def _rules(settings: Settings, whole_counts: bool, case_weight: float) -> Rules:
+def _rules(settings: Settings, whole_counts: bool, unit_counts: bool, case_weight: float) -> Rules:
     sample = settings.sample
     seed = np.random.SeedSequence([sample.seed, sample.position, 1]) if sample else None
     return Rules(
         measure=MEASURES[settings.criterion],
         by_ratio=settings.criterion == "gain_ratio",
         whole_counts=whole_counts,
+        unit_counts=unit_counts,
         monotone=bool(settings.monotone),
         max_depth=2**31 if settings.max_depth is None else min(settings.max_depth, 2**31),
         min_split=float(max(settings.min_samples_split, 2 * settings.min_samples_leaf)),

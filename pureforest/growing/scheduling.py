@@ -23,12 +23,13 @@ def grow_in_full(grower: Grower, threads: int) -> Iterator[Batch]:
     waiting = [grower.root()]
     if _cells(grower, waiting[0]) < _WORTH_SHARING:
         threads = 1
+    stint = min(max(_STINT, grower.n_rows * grower.n_features), _LONGEST_CALL)
     running: set[Future[Batch]] = set()
     with thread_pool(threads) as pool:
         while waiting or running:
             # While threads may go idle, tasks come back soon to be halved.
             hungry = threads > 1 and len(running) + len(waiting) < 2 * threads
-            budget = _WORTH_SHARING if hungry else _STINT
+            budget = _WORTH_SHARING if hungry else stint
             waiting.sort(key=lambda nodes: _cells(grower, nodes))
             alone = threads == 1 or (not running and _dominates(grower, waiting))
             if waiting and (alone or _cells(grower, waiting[-1][-1:]) > _LONGEST_CALL):

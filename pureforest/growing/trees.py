@@ -78,15 +78,17 @@ def grow_on(
     ground: Ground, settings: Settings, weights: Floats, threads: int, advance: Advance
 ) -> Tree:
     """Grow on prepared ground. `advance` is told fractions that add up to about 1."""
-    grower = Grower(ground, settings, np.ascontiguousarray(weights, np.float64))
+    grower = Grower(ground, settings, np.ascontiguousarray(weights, np.float64), threads)
     kept: list[int] = []
     split: list[int] = []
     if settings.max_leaves is None:
         batches = grow_in_full(grower, threads)
     else:
         batches = grow_best_first(grower, threads, settings.max_leaves, kept, split)
-    closed, summary, members = _collect(batches, grower.root(), advance)
+    parts = _collect(batches, grower.root(), advance)
     del grower  # Its scratch space is as large as the arrays that are about to be made.
+    closed, summary, members = map(joined, zip(*parts, strict=True))
+    del parts
     if kept:
         closed["arity"][np.setdiff1d(kept, split, assume_unique=True)] = 0
     nodes = np.array(kept) if kept else np.arange(len(closed))
@@ -95,8 +97,9 @@ def grow_on(
     )
 
 
-def _collect(batches: Iterable[Batch], root: Array, advance: Advance) -> list[Array]:
-    parts, n_nodes = [], 0
+def _collect(batches: Iterable[Batch], root: Array, advance: Advance) -> list[tuple[Array, ...]]:
+    parts: list[tuple[Array, ...]] = []
+    n_nodes = 0
     for batch in batches:
         checkpoint()
         parts.append(batch[:3])
@@ -108,7 +111,7 @@ def _collect(batches: Iterable[Batch], root: Array, advance: Advance) -> list[Ar
             )
         if advance is not silent:
             advance((_work_below(batch.taken) - _work_below(batch.open)) / _work_below(root))
-    return [joined(arrays) for arrays in zip(*parts, strict=True)]
+    return parts
 
 
 def _work_below(nodes: Array) -> float:

@@ -8,6 +8,7 @@ from pureforest.kernels.choosing import (
     has_drawn_enough,
     put_back_features,
 )
+from pureforest.kernels.excerpts import FEWEST_ROWS, Excerpt, copy_rows, point_back
 from pureforest.kernels.narrowing import price_columns
 from pureforest.kernels.partitioning import apply_split
 from pureforest.kernels.runtime import Kernel, inlined
@@ -29,7 +30,8 @@ from pureforest.kernels.workspace import (
 
 @Kernel
 def grow(
-    table: Table,
+    whole_table: Table,
+    excerpt: Excerpt,
     rules: Rules,
     rows: Rows,
     scratch: Scratch,
@@ -47,9 +49,23 @@ def grow(
     """
     tabulate_x_log_x(scratch.x_log_x)
     used = harvest.used
+    # Nodes leave the stack from right to left, so those from this place on are in the excerpt.
+    excerpt_start = len(rows.numbers)
+    in_excerpt = False
     while used[N_OPEN] and budget > 0 and _has_room(harvest, len(scratch.counters)):
         used[N_OPEN] -= 1
         node, closed = harvest.open[at(used[N_OPEN])], harvest.closed[at(used[N_CLOSED])]
+        numbers = rows.numbers[node["start"] : node["stop"]]
+        if node["start"] < excerpt_start:
+            in_excerpt = (
+                FEWEST_ROWS <= len(numbers) <= len(excerpt.origins)
+                and node["depth"] + 2 <= rules.max_depth
+                and budget > 2 * len(numbers) * len(scratch.draws)
+            )
+            if in_excerpt:
+                copy_rows(whole_table, numbers, excerpt)
+                excerpt_start = node["start"]
+        table = excerpt.table if in_excerpt else whole_table
         focus = focus_on(table, rules, rows, scratch, node, harvest.summary[at(used[N_CLOSED])])
         used[N_CLOSED] += 1
         closed["start"], closed["stop"], closed["depth"] = focus.start, node["stop"], node["depth"]
@@ -82,6 +98,9 @@ def grow(
             put_back_features(scratch, drawn)
         if winner != NO_FEATURE:
             apply_split(table, rules, rows, scratch, focus, findings, harvest, winner, closed)
+    if in_excerpt and used[N_OPEN]:
+        unfinished = harvest.open[at(used[N_OPEN] - 1)]["stop"]
+        point_back(rows.numbers[excerpt_start:unfinished], excerpt)
 
 
 @inlined

@@ -41,15 +41,15 @@ class Binning(NamedTuple):
 def gather_ranks(table: Table, feature: Array, numbers: Array, ranks: Array) -> None:
     """Copy out the ranks of the node's rows, and do no more, so that cache misses overlap."""
     if feature["pool"] == 0:
-        _gather(table.ranks8[at(feature["slot"])], numbers, ranks)
+        gather(table.ranks8[at(feature["slot"])], numbers, ranks)
     elif feature["pool"] == 1:
-        _gather(table.ranks16[at(feature["slot"])], numbers, ranks)
+        gather(table.ranks16[at(feature["slot"])], numbers, ranks)
     else:
-        _gather(table.ranks32[at(feature["slot"])], numbers, ranks)
+        gather(table.ranks32[at(feature["slot"])], numbers, ranks)
 
 
 @inlined
-def _gather(column: Array, numbers: Array, ranks: Array) -> None:
+def gather(column: Array, numbers: Array, ranks: Array) -> None:
     for i in range(len(numbers)):
         ranks[i] = column[numbers[i]]
 
@@ -132,12 +132,11 @@ def _number_distinct_ranks(keys: Ints, ranks: Array, bin_rank: Ints) -> int:
 def _count_into_bins(
     rules: Rules, rows: Rows, scratch: Scratch, focus: Focus, binning: Binning, n_bins: int
 ) -> None:
-    tallies, labels = rows.tally[focus.start :], rows.label[focus.start :]
     for cell in range(n_bins * focus.width):
         scratch.bins[cell] = 0
     for i in range(focus.size):
         first_cell = bin_of(binning, wide(scratch.ranks[i])) * focus.width
-        add_row(rules, scratch.bins, first_cell, tallies[i], labels[i])
+        add_row(rules, rows, focus.start + i, scratch.bins, first_cell)
 
 
 @inlined
@@ -157,19 +156,29 @@ def _key_occupied_bins(scratch: Scratch, width: int, n_bins: int) -> int:
 
 
 @inlined
-def add_row(rules: Rules, cells: Ints, first_cell: int, tally: int, label: int) -> None:
-    """Add one row to a run of tally columns."""
+def add_row(rules: Rules, rows: Rows, row: int, cells: Ints, first_cell: int) -> int:
+    """Add one row to a run of tally columns, and give its tally."""
+    tally = tally_of(rules, rows, row)
     if rules.measure == SQUARED_ERROR:
-        cells[at(first_cell)] += tally - label
-        cells[at(first_cell + 1)] += label
+        second = rows.second[at(row)]
+        cells[at(first_cell)] += tally - second
+        cells[at(first_cell + 1)] += second
     else:
-        cells[at(first_cell + label)] += tally
+        cells[at(first_cell + wide(rows.column[at(row)]))] += tally
+    return tally
 
 
 @inlined
-def in_second_column(rules: Rules, tally: int, label: int) -> int:
+def tally_of(rules: Rules, rows: Rows, row: int) -> int:
+    return 1 if rules.unit_counts else wide(rows.tally[at(row)])
+
+
+@inlined
+def in_second_column(rules: Rules, rows: Rows, row: int) -> int:
     """A row's part in the second of two tally columns."""
-    return label if rules.measure == SQUARED_ERROR else label * tally
+    if rules.measure == SQUARED_ERROR:
+        return wide(rows.second[at(row)])
+    return wide(rows.column[at(row)]) * tally_of(rules, rows, row)
 
 
 @inlined
@@ -187,9 +196,7 @@ def add_item(
     """Add the row or bin that a key names to a run of tally columns, and give its tally."""
     if key & IS_BIN:
         return add_bin(scratch, focus.width, key & ITEM_MASK, 1, columns)
-    row = at(focus.start + (key & ITEM_MASK))
-    add_row(rules, columns, 0, rows.tally[row], rows.label[row])
-    return wide(rows.tally[row])
+    return add_row(rules, rows, focus.start + (key & ITEM_MASK), columns, 0)
 
 
 @inlined

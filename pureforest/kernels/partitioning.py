@@ -1,7 +1,7 @@
 """Carry out a split: deal the node's rows to its children, in order, and open those."""
 
 from pureforest.kernels.arrays import Array, Ints, at, wide
-from pureforest.kernels.ordering import gather_ranks, in_second_column
+from pureforest.kernels.ordering import gather_ranks, in_second_column, tally_of
 from pureforest.kernels.runtime import inlined
 from pureforest.kernels.scoring import child_mean
 from pureforest.kernels.sorting import distribute
@@ -118,8 +118,7 @@ def _mean_between(
     """Halfway between two children's means: the bound that keeps their subtrees in order."""
     tally = second = 0
     for i in range(focus.size):
-        amount, label = rows.tally[at(focus.start + i)], rows.label[at(focus.start + i)]
-        tally += amount * wide(children[i])
-        second += in_second_column(rules, amount, label) * wide(children[i])
+        tally += tally_of(rules, rows, focus.start + i) * wide(children[i])
+        second += in_second_column(rules, rows, focus.start + i) * wide(children[i])
     left = child_mean(focus, scratch.total[1] - second, focus.tally - tally)
     return (left + child_mean(focus, second, tally)) / 2

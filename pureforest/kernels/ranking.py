@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pureforest.kernels.arrays import Array, Floats
+from pureforest.kernels.arrays import Array, Floats, spans
 
 RANK_TYPES = [np.dtype(name) for name in ("uint8", "uint16", "uint32")]
 
@@ -12,7 +12,7 @@ RANK_TYPES = [np.dtype(name) for name in ("uint8", "uint16", "uint32")]
 Ranked = tuple[Array, Floats]
 
 _GLANCE = 16
-_FEWEST_TO_PACK = 4096
+_FEWEST_TO_PACK, _PART = 1 << 14, 1 << 15
 _LOWEST = np.finfo(np.float64).min
 
 
@@ -35,7 +35,9 @@ def dense_ranks(column: Array) -> Ranked:
             whole = column.astype(np.int64)
             if np.array_equal(whole, column):
                 return _ranks_by_counting(whole, int(low), int(high))
-    return _ranks_by_sorting(column)
+    order, values = _sorted(column.astype(np.float64, copy=False))
+    del column  # It may be a copy, and these arrays decide the peak of memory.
+    return _ranks_by_sorting(order, values)
 
 
 def rank_type(highest: int) -> np.dtype[Any]:
@@ -64,18 +66,19 @@ def _ranks_by_counting(scratch: Array, low: int, high: int) -> Ranked:
     return rank_of.take(scratch), np.add(levels, low, dtype=np.float64)
 
 
-def _ranks_by_sorting(column: Array) -> Ranked:
-    order, levels = _sorted(column.astype(np.float64, copy=False))
+def _ranks_by_sorting(order: Array, levels: Floats) -> Ranked:
     if levels[0] == -np.inf and _LOWEST in levels:
         # No finite threshold can part these two, so they must not be offered as neighbours.
         np.maximum(levels, _LOWEST, out=levels)
-    is_new = np.empty(len(column), bool)
+    is_new = np.empty(len(order), bool)
     is_new[0] = True
     np.not_equal(levels[1:], levels[:-1], out=is_new[1:])
     n_levels = np.count_nonzero(is_new)
-    ranks = np.empty(len(column), rank_type(int(n_levels) - 1))
-    if n_levels == len(column):
-        ranks[order] = np.arange(len(column), dtype=ranks.dtype)
+    ranks = np.empty(len(order), rank_type(int(n_levels) - 1))
+    if n_levels == len(order):
+        for start in range(0, len(order), _PART):
+            rows = order[start : start + _PART].astype(np.intp, copy=False)
+            ranks[rows] = np.arange(start, start + len(rows), dtype=ranks.dtype)
     else:
         levels = levels[is_new]
         is_new[0] = False
@@ -92,15 +95,27 @@ def _sorted(column: Floats) -> tuple[Array, Floats]:
     # `sort` is several times as fast as `argsort`, so each row's number takes the place of its
     # value's last bits. Flipping the bits of negative floats makes them sort as integers.
     row_bits = (1 << len(column).bit_length()) - 1
-    order = column.view(np.int64) >> 63
-    order &= np.iinfo(np.int64).max
-    order ^= column.view(np.int64)
-    order &= ~row_bits
-    order |= np.arange(len(column), dtype=np.uint32)
-    order.sort()
-    order &= row_bits
-    values = column.take(order)
-    if (values[1:] < values[:-1]).any():  # Some differ only in those bits.
-        repair = values.argsort(kind="stable")
-        return order.take(repair), values.take(repair)
+    keys = column.view(np.int64) >> 63
+    keys &= np.iinfo(np.int64).max
+    keys ^= column.view(np.int64)
+    keys &= ~row_bits
+    parts = [slice(start, start + _PART) for start in range(0, len(column), _PART)]
+    for part in parts:
+        keys[part] |= np.arange(*part.indices(len(column)))
+    keys.sort()
+    order, values = np.empty(len(column), np.uint32), keys.view(np.float64)
+    for part in parts:  # The values overwrite the keys, a part at a time.
+        order[part] = rows = keys[part] & row_bits
+        values[part] = column.take(rows)
+    _finish_sorting(order, values, row_bits)
     return order, values
+
+
+def _finish_sorting(order: Array, values: Floats, row_bits: int) -> None:
+    """Sort the runs of values that differ only in the bits that were given up."""
+    runs = np.unique(values[1:][values[1:] < values[:-1]].view(np.int64) & ~row_bits)
+    ends = np.sort(np.stack([runs, runs | row_bits]).view(np.float64), axis=0)
+    starts = values.searchsorted(ends[0])
+    places = np.unique(spans(starts, values.searchsorted(ends[1], "right") - starts))
+    sources = places[values[places].argsort()]
+    order[places], values[places] = order[sources], values[sources]

@@ -19,21 +19,25 @@ def focus_on(
     """Fill in the node's summary and its rows' tallies. A pure node has a width below 2."""
     start, stop = wide(node["start"]), wide(node["stop"])
     numbers = rows.numbers[start:stop]
-    tallies, labels = rows.tally[start:stop], rows.label[start:stop]
+    tallies, columns, seconds = (
+        rows.tally[start:stop],
+        rows.column[start:stop],
+        rows.second[start:stop],
+    )
     least, spread, soft_mass = 0.0, 1.0, 0.0
     if rules.measure == SQUARED_ERROR:
         least, spread = _take_moments(table, numbers, summary)
         width = 2 if spread else 0
         if spread:
             soft_mass = _tally_values(
-                table, numbers, summary, least, spread, tallies, labels, scratch.total
+                table, numbers, summary, least, spread, tallies, seconds, scratch.total
             )
     else:
         _tally_classes(table, rules, numbers, summary, tallies, scratch.total)
         width = _drop_absent_classes(scratch.total, scratch.column_of)
         # Threads that share a node all write these, so each cell only ever gets its final value.
         for i in range(len(numbers) if width > 1 else 0):
-            labels[i] = scratch.column_of[at(table.labels[numbers[i]])]
+            columns[i] = scratch.column_of[at(table.labels[numbers[i]])]
     tally = 0
     for column in range(width):
         tally += scratch.total[column]
@@ -78,7 +82,9 @@ def _tally_classes(
             summary[at(table.labels[numbers[i]])] += table.weights[numbers[i]]
         scale, stretch = _scale_below_one(weight_of(summary, rules.measure)), _FULL_TALLY
     for i in range(len(numbers)):
-        tallies[i] = amount = _at_least_one(table.weights[numbers[i]] * scale * stretch)
+        amount = 1
+        if not rules.unit_counts:
+            tallies[i] = amount = _at_least_one(table.weights[numbers[i]] * scale * stretch)
         total[at(table.labels[numbers[i]])] += amount
     if rules.whole_counts:
         for label in range(len(summary)):
@@ -132,7 +138,7 @@ def _tally_values(
     least: float,
     spread: float,
     tallies: Ints,
-    labels: Ints,
+    seconds: Ints,
     total: Ints,
 ) -> float:
     """Share each row between the two tally columns by its value, and give the node's mass."""
@@ -141,7 +147,7 @@ def _tally_values(
     for i in range(len(numbers)):
         position = (table.values[numbers[i]] - least) / spread
         tallies[i] = amount = _at_least_one(table.weights[numbers[i]] * scale * _FULL_TALLY)
-        labels[i] = part = wide(amount * position)
+        seconds[i] = part = wide(amount * position)
         tally, second = tally + amount, second + part
         squares += amount * (position - centre) * (position - centre)
     total[0], total[1] = tally - second, second

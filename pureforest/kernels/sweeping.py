@@ -7,7 +7,7 @@ the left of that choice.
 
 from pureforest.kernels.arrays import at, wide
 from pureforest.kernels.impurity import ENTROPY
-from pureforest.kernels.ordering import add_bin, add_item, in_second_column
+from pureforest.kernels.ordering import add_bin, add_item, in_second_column, tally_of
 from pureforest.kernels.runtime import inlined
 from pureforest.kernels.scoring import (
     NOTHING,
@@ -96,9 +96,8 @@ def _next_promising(
             tally += scratch.bin_tally[at(item)]
             second += scratch.bins[at(2 * item + 1)]
         else:
-            amount, label = rows.tally[at(focus.start + item)], rows.label[at(focus.start + item)]
-            tally += amount
-            second += in_second_column(rules, amount, label)
+            tally += tally_of(rules, rows, focus.start + item)
+            second += in_second_column(rules, rows, focus.start + item)
         excess = surplus(second, tally, total_second, focus.tally)
         promising = excess * excess >= needed * float(tally) * float(focus.tally - tally)
         if promising and (key ^ keys[at(step + 1)]) >> RANK_SHIFT:

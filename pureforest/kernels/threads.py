@@ -46,8 +46,12 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def threaded_map(function: Callable[[A], B], items: Iterable[A], threads: int) -> Iterator[B]:
-    """`map` on several threads, in order, holding only a few results at a time.
+def threaded_map(
+    function: Callable[[A], B], items: Iterable[A], threads: int, ahead: float = 8
+) -> Iterator[B]:
+    """`map` on several threads, the caller's among them, in order.
+
+    It runs `ahead` by so many items a thread: more keeps threads busy, and holds more results.
 
     >>> list(threaded_map(abs, [-1, -2, -3], threads=2))
     [1, 2, 3]
@@ -55,11 +59,22 @@ def threaded_map(function: Callable[[A], B], items: Iterable[A], threads: int) -
     if threads <= 1:
         yield from map(function, items)
         return
-    with thread_pool(threads) as pool:
-        started: deque[Future[B]] = deque()
+    started: deque[tuple[A, Future[B]]] = deque()
+
+    def oldest_result() -> B:
+        for place in range(len(started)):
+            item, future = started[place]
+            if started[0][1].done():
+                break
+            if future.cancel():  # No thread has taken it yet, so do it here rather than wait.
+                started[place] = item, Future()
+                started[place][1].set_result(function(item))
+        return started.popleft()[1].result()
+
+    with thread_pool(threads - 1) as pool:
         for item in items:
-            started.append(pool.submit(function, item))
-            if len(started) > 2 * threads:
-                yield started.popleft().result()
+            started.append((item, pool.submit(function, item)))
+            if len(started) > threads * ahead:
+                yield oldest_result()
         while started:
-            yield started.popleft().result()
+            yield oldest_result()

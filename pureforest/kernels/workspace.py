@@ -90,6 +90,7 @@ class Rules(NamedTuple):
     measure: int
     by_ratio: bool
     whole_counts: bool  # Classification in which the weights serve as tallies unscaled.
+    unit_counts: bool  # And in which they are all 1.
     monotone: bool
     max_depth: int
     min_split: float
@@ -106,14 +107,15 @@ class Rows(NamedTuple):
     """Shared by all threads, since each node owns a slice: its rows, and their tallies."""
 
     numbers: Array
-    tally: Ints
-    label: Ints  # The row's tally column; in regression, its amount in the second column.
+    tally: Ints  # Empty under `unit_counts`.
+    column: Array  # In classification, the tally column of the row's class.
+    second: Ints  # In regression, the row's part in the second column.
 
 
 class Scratch(NamedTuple):
     """One thread's working space."""
 
-    ranks: Array
+    ranks: Array  # It shares memory with `spare`: sorting overwrites it.
     keys: Ints
     spare: Ints
     counters: Ints

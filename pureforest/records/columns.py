@@ -1,7 +1,7 @@
 """Feature columns as dense ranks: all that growing needs to know about their values."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from attrs import field, frozen
@@ -14,6 +14,7 @@ from pureforest.records.schema import reduce_to_fields
 A = TypeVar("A")
 
 _CELLS_PER_TASK = 200_000
+_MOST_RESERVED = 64
 
 
 def _all_read_only(arrays: Iterable[Array]) -> tuple[Array, ...]:
@@ -77,20 +78,41 @@ def gather_columns(
     per_task = max(1, _CELLS_PER_TASK // max(n_rows, 1))
     tasks = [sources[first : first + per_task] for first in range(0, len(sources), per_task)]
     workers = min(thread_count(threads), len(tasks))
-    # A bytearray grows in place, where joining arrays at the end would need the room twice.
-    pools, all_levels = [bytearray() for _ in RANK_TYPES], bytearray()
-    filled = [0 for _ in RANK_TYPES]
-    layout = []
-    for ranked in threaded_map(lambda task: list(map(rank, task)), tasks, workers):
-        for ranks, levels in ranked:
-            pool = RANK_TYPES.index(ranks.dtype)
-            layout.append((pool, filled[pool], len(levels)))
-            filled[pool] += 1
-            pools[pool] += ranks.data
-            all_levels += levels.data
+    pools, all_levels = [_Pile(kind) for kind in RANK_TYPES], _Pile(np.dtype(np.float64))
+    layout: list[tuple[int, int, int]] = []
+    for ranked in threaded_map(lambda task: list(map(rank, task)), tasks, workers, ahead=1.25):
+        while ranked:  # Each column's own arrays are let go as soon as they are copied.
+            ranks, levels = ranked.pop(0)
+            pool, to_come = RANK_TYPES.index(ranks.dtype), len(sources) - len(layout) - 1
+            layout.append((pool, pools[pool].count, len(levels)))
+            pools[pool].add(ranks, to_come)
+            all_levels.add(levels, to_come)
     pool_of, slot_of, n_levels = np.array(layout, np.int64).reshape(-1, 3).T.copy()
-    matrices = [
-        np.frombuffer(buffer, kind).reshape(count, n_rows)
-        for buffer, kind, count in zip(pools, RANK_TYPES, filled, strict=True)
-    ]
-    return Columns(matrices, pool_of, slot_of, np.frombuffer(all_levels), offsets(n_levels))
+    matrices = [pool.finished().reshape(pool.count, n_rows) for pool in pools]
+    return Columns(matrices, pool_of, slot_of, all_levels.finished(), offsets(n_levels))
+
+
+class _Pile:
+    """Arrays laid end to end as they come: joining them afterwards would need the room twice.
+
+    It reserves room as if all that is to come were as long. Room never written takes no memory.
+    """
+
+    def __init__(self, kind: np.dtype[Any]) -> None:
+        self._room, self._used, self.count = np.empty(0, kind), 0, 0
+
+    def add(self, array: Array, to_come: int) -> None:
+        needed = self._used + len(array)
+        if needed > len(self._room):
+            size = needed + to_come * (len(array) + len(array) // 8)
+            while size > _MOST_RESERVED * needed:
+                size //= _MOST_RESERVED // 4
+            room = np.empty(size, self._room.dtype)
+            room[: self._used] = self._room[: self._used]
+            self._room = room
+        self._room[self._used : needed] = array
+        self._used, self.count = needed, self.count + 1
+
+    def finished(self) -> Array:
+        self._room.resize(self._used, refcheck=False)
+        return self._room

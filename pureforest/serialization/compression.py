@@ -23,7 +23,7 @@ def compressed(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """One gzip stream, whose blocks are compressed apart from each other, on all cores."""
     checksum = size = 0
     yield _HEADER
-    for block, deflated in threaded_map(_with_deflated, _blocks(pieces), thread_count()):
+    for block, deflated in threaded_map(_with_deflated, _blocks(pieces), thread_count(), ahead=2):
         checksum, size = zlib.crc32(block, checksum), size + len(block)
         yield deflated
     yield _LAST_BLOCK + struct.pack("<II", checksum, size % 2**32)

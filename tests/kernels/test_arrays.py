@@ -37,7 +37,7 @@ def test_ranks_take_the_narrowest_type(size, step, gap):
 @pytest.mark.parametrize("scale", [1, -1, 2.0**-50, 5e-324, 1e308])
 @pytest.mark.parametrize("offset", [0, 1, -1])
 def test_long_columns_rank_exactly_however_close_their_values(scale, offset):
-    column = offset + scale * np.random.default_rng(0).uniform(-1, 1, 9000)
+    column = offset + scale * np.random.default_rng(0).uniform(-1, 1, 40_000)
     column[:4] = np.inf, -np.inf, 0.0, -0.0
     levels, ranks = np.unique(column, return_inverse=True)
     assert all(map(np.array_equal, dense_ranks(column), (ranks, levels)))
