@@ -32,7 +32,8 @@ _STEPS_PER_CELL = 8
 _MOST_CLOSED, _MOST_SUMMARY_CELLS = 4096, 1 << 19
 _SPARE_ROOM = 1024
 _MOST_TABULATED = 1 << 16
-_CACHE_BYTES, _EXCERPT_SHARE = 1 << 21, 8
+_CACHE_BYTES, _LARGEST_EXCERPT = 1 << 21, 1 << 25
+_FEATURES_COPIED_PER_SEARCH = 8
 
 
 class Batch(NamedTuple):
@@ -76,10 +77,7 @@ class Grower:
             column=np.empty(len(numbers) if classes else 0, np.uint16),
             second=np.empty(0 if classes else len(numbers), np.int64),
         )
-        is_large = sum(pool.nbytes for pool in ground.columns.pools) > _CACHE_BYTES
-        # An excerpt copies every feature, which is wasted where a node searches only a few.
-        pays = is_large and self.cells_per_row * _EXCERPT_SHARE > self.n_features
-        self._excerpt_rows = len(weights) // max(_EXCERPT_SHARE, 8 * threads) if pays else 0
+        self._excerpt_rows = _excerpt_rows(ground, self.rules, threads)
         self._summary_width = classes or 3
         self._total = int(weights.sum()) if whole_counts else 0
         self._summary_type = np.min_scalar_type(self._total) if whole_counts else np.float64
@@ -185,6 +183,17 @@ class Grower:
         return _Bench(
             _new_excerpt(self._table, self._excerpt_rows), scratch, self.new_findings(), harvest
         )
+
+
+def _excerpt_rows(ground: Ground, rules: Rules, threads: int) -> int:
+    """How many rows an excerpt holds. One for each thread adds an eighth of the table at most."""
+    size = sum(pool.nbytes for pool in ground.columns.pools)
+    # An excerpt copies every feature, which is wasted where a node searches very few of them.
+    wasted = 0 < rules.max_features * _FEATURES_COPIED_PER_SEARCH < len(ground.features)
+    if size < _CACHE_BYTES or wasted:
+        return 0
+    parts = max(8 * threads, size // _LARGEST_EXCERPT)
+    return len(ground.target) // parts
 
 
 def _new_excerpt(table: Table, n_rows: int) -> Excerpt:

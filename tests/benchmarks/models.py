@@ -60,7 +60,7 @@ def proofs():
         return pf.build(pf.dataset(cells[rows], target=target[rows]), max_leaves=10_000, **options)
 
     tree, other = grow(first), grow(second)
-    rising = grow(first, cells[:, 0] + cells[:, 1] * cells[:, 2], monotone={"x0": 1})
+    rising = grow(first, cells[:, 0] / 50 + cells[:, 1] * cells[:, 2], monotone={"x0": 1})
     blind = pf.build(pf.dataset(cells * (np.arange(20) > 0), target=target), max_leaves=10_000)
     jobs = {
         "`Always`, false": (tree, pf.Always(1, where={"x0": pf.Between(0, None)})),
