@@ -32,10 +32,8 @@ def assemble(
         n_members[grouped] = closed["n_members"][grouped]
         keys = members[spans(member_start[grouped], n_members[grouped])]
         owner = np.repeat(grouped, n_members[grouped])
-        level = ground.columns.level_start[feature[owner]] + (keys >> RANK_SHIFT)
-        listed = np.stack(
-            [owner, ground.columns.all_levels[level].astype(np.int64), keys & ITEM_MASK]
-        )
+        level = ground.level_start[feature[owner]] + (keys >> RANK_SHIFT)
+        listed = np.stack([owner, ground.tops[level].astype(np.int64), keys & ITEM_MASK])
         listed = np.hstack([listed, _ordinal_members(ground, feature, threshold, cuts)])
         listed = listed[:, (listed[0] << 32 | listed[1]).argsort()]
         n_members = np.bincount(listed[0], minlength=len(closed))
@@ -58,8 +56,8 @@ def assemble(
 
 
 def _thresholds(ground: Ground, feature: Ints, low_rank: Array, high_rank: Array) -> Floats:
-    first_level = ground.columns.level_start[feature]
-    low = ground.columns.all_levels[first_level + low_rank]
+    first_level = ground.level_start[feature]
+    low = ground.tops[first_level + low_rank]
     high = ground.bottoms[first_level + high_rank]
     thresholds = thresholds_between(low, high, "number")
     for kind in set(ground.kinds.tolist()) - {"number", "category", "ordinal"}:

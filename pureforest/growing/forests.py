@@ -79,7 +79,7 @@ def build_forest(
     drawn = _features_drawn(data.schema, max_features)
     sample = Sample(data.fingerprint, whole_number("seed", seed), 0, drawn)
     weights = training_weights(data, settings)
-    nursery = _Nursery(prepare(data, settings, weights, threads), settings, weights, sample)
+    nursery = _Nursery(prepare(data, settings, weights, threads, drawn), settings, weights, sample)
     if executor is None:
         growing = _on_threads(nursery, positions, thread_count(threads))
     else:

@@ -7,7 +7,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from pureforest.errors import SettingsError
-from pureforest.kernels.arrays import Array, Flags, Floats, Ints, offsets, positive, read_only
+from pureforest.kernels.arrays import Array, Flags, Floats, Ints, offsets, positive
 from pureforest.kernels.ranking import Ranked, rank_type
 from pureforest.kernels.workspace import FEATURE, MULTIWAY, ONE_VS_REST, ORDERED, SUBSET
 from pureforest.records.columns import Columns, gather_columns
@@ -16,14 +16,23 @@ from pureforest.records.schema import Range, Schema
 from pureforest.records.settings import Settings
 
 _STYLES = {"subset": SUBSET, "one_vs_rest": ONE_VS_REST, "multiway": MULTIWAY}
+_CACHE_BYTES = 1 << 21
+_FEATURES_COPIED_PER_SEARCH = 8
 
 
 @frozen(eq=False)
 class Ground:
-    """Under `max_bins` a level of `columns` is a bin's top value, and `bottoms` has its lowest."""
+    """A level's value is in `tops` and `bottoms`, which differ where `max_bins` has merged some.
+
+    A table too large for the cache is either laid out `by_row`, or copied from in `excerpts`.
+    """
 
     schema: Schema
-    columns: Columns
+    pools: tuple[Array, ...]
+    by_row: bool
+    excerpts: bool
+    level_start: Ints
+    tops: Floats
     bottoms: Floats
     features: Array
     kinds: Array
@@ -32,8 +41,10 @@ class Ground:
     case_weight: float
 
 
-def prepare(data: Dataset, settings: Settings, weights: Floats, threads: int | None) -> Ground:
-    """Lay the ground for growing on the rows that have any weight."""
+def prepare(
+    data: Dataset, settings: Settings, weights: Floats, threads: int | None, searched: int = 0
+) -> Ground:
+    """Lay the ground for the rows that have any weight. A forest's nodes search a few features."""
     with np.errstate(over="ignore"):
         total = weights.sum()
     if not 0 < total < np.inf:
@@ -51,7 +62,24 @@ def prepare(data: Dataset, settings: Settings, weights: Floats, threads: int | N
         settings.guard_categories or settings.min_cases or settings.criterion == "gain_ratio"
     )
     case_weight = _case_weight(data, weights) if counts_cases else 1.0
-    return Ground(schema, columns, bottoms, features, kinds, n_categories, data.target, case_weight)
+    is_large = sum(pool.nbytes for pool in columns.pools) > _CACHE_BYTES
+    # An excerpt would copy every feature for the sake of a few. Whole rows stay in the cache too.
+    sparing = 0 < searched * _FEATURES_COPIED_PER_SEARCH < len(columns)
+    by_row = is_large and sparing and len(data) > _FEATURES_COPIED_PER_SEARCH * len(columns)
+    return Ground(
+        schema=schema,
+        pools=tuple(np.ascontiguousarray(pool.T) if by_row else pool for pool in columns.pools),
+        by_row=by_row,
+        excerpts=is_large and not sparing,
+        level_start=columns.level_start,
+        tops=columns.all_levels,
+        bottoms=bottoms,
+        features=features,
+        kinds=kinds,
+        n_categories=n_categories,
+        target=data.target,
+        case_weight=case_weight,
+    )
 
 
 def are_whole(weights: Floats) -> bool:
@@ -81,7 +109,7 @@ def _features(schema: Schema, columns: Columns, unordered: Flags, settings: Sett
     features["member_start"] = offsets(features["n_levels"] * unordered)[:-1]
     for name, direction in settings.monotone:
         features["direction"][schema.positions[name]] = direction
-    return read_only(features)
+    return features
 
 
 def _ranges(data: Dataset, weights: Floats) -> list[Range | None]:

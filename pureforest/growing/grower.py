@@ -32,8 +32,7 @@ _STEPS_PER_CELL = 8
 _MOST_CLOSED, _MOST_SUMMARY_CELLS = 4096, 1 << 19
 _SPARE_ROOM = 1024
 _MOST_TABULATED = 1 << 16
-_CACHE_BYTES, _LARGEST_EXCERPT = 1 << 21, 1 << 25
-_FEATURES_COPIED_PER_SEARCH = 8
+_LARGEST_EXCERPT = 1 << 25
 
 
 class Batch(NamedTuple):
@@ -66,18 +65,17 @@ class Grower:
         labels = ground.target if classes else np.zeros(0, np.int32)
         values = np.zeros(0) if classes else ground.target
         self.n_rows, self.n_features = len(numbers), len(ground.features)
-        self.rules = _rules(settings, whole_counts, unit_counts, ground.case_weight)
+        self.rules = _rules(ground, settings, whole_counts, unit_counts)
         self.cells_per_row = 1 + (self.rules.max_features or self.n_features)
-        self._table = Table._make(
-            [*ground.columns.pools, ground.features, *map(read_only, (labels, values, weights))]
-        )
+        inputs = *ground.pools, ground.features, labels, values, weights
+        self._table = Table._make(map(read_only, inputs))
         self._rows = Rows(
             numbers,
             tally=np.empty(0 if unit_counts else len(numbers), np.int64),
             column=np.empty(len(numbers) if classes else 0, np.uint16),
             second=np.empty(0 if classes else len(numbers), np.int64),
         )
-        self._excerpt_rows = _excerpt_rows(ground, self.rules, threads)
+        self._excerpt_rows = _excerpt_rows(ground, threads)
         self._summary_width = classes or 3
         self._total = int(weights.sum()) if whole_counts else 0
         self._summary_type = np.min_scalar_type(self._total) if whole_counts else np.float64
@@ -185,15 +183,11 @@ class Grower:
         )
 
 
-def _excerpt_rows(ground: Ground, rules: Rules, threads: int) -> int:
+def _excerpt_rows(ground: Ground, threads: int) -> int:
     """How many rows an excerpt holds. One for each thread adds an eighth of the table at most."""
-    size = sum(pool.nbytes for pool in ground.columns.pools)
-    # An excerpt copies every feature, which is wasted where a node searches very few of them.
-    wasted = 0 < rules.max_features * _FEATURES_COPIED_PER_SEARCH < len(ground.features)
-    if size < _CACHE_BYTES or wasted:
-        return 0
+    size = sum(pool.nbytes for pool in ground.pools)
     parts = max(8 * threads, size // _LARGEST_EXCERPT)
-    return len(ground.target) // parts
+    return len(ground.target) // parts if ground.excerpts else 0
 
 
 def _new_excerpt(table: Table, n_rows: int) -> Excerpt:
@@ -216,12 +210,13 @@ def _in_canonical_order(numbers: Array, target: Array, weights: Floats) -> Array
     return ordered
 
 
-def _rules(settings: Settings, whole_counts: bool, unit_counts: bool, case_weight: float) -> Rules:
+def _rules(ground: Ground, settings: Settings, whole_counts: bool, unit_counts: bool) -> Rules:
     sample = settings.sample
     seed = np.random.SeedSequence([sample.seed, sample.position, 1]) if sample else None
     return Rules(
         measure=MEASURES[settings.criterion],
         by_ratio=settings.criterion == "gain_ratio",
+        by_row=ground.by_row,
         whole_counts=whole_counts,
         unit_counts=unit_counts,
         monotone=bool(settings.monotone),
@@ -232,7 +227,7 @@ def _rules(settings: Settings, whole_counts: bool, unit_counts: bool, case_weigh
         min_gain=-np.inf if settings.min_gain is None else float(settings.min_gain),
         guard_categories=settings.guard_categories,
         # A bootstrap sample repeats rows, which doubles the gain that luck brings.
-        case_weight=case_weight * (2 if sample else 1),
+        case_weight=ground.case_weight * (2 if sample else 1),
         max_features=sample.max_features if sample else 0,
         seed=int(seed.generate_state(1)[0]) if seed else 0,
     )

@@ -26,11 +26,11 @@ class Excerpt(NamedTuple):
 def copy_rows(table: Table, numbers: Array, excerpt: Excerpt) -> None:
     room = excerpt.room
     for slot in range(len(table.ranks8)):
-        gather(table.ranks8[slot], numbers, room.ranks8[slot])
+        gather(table.ranks8, slot, False, numbers, room.ranks8[slot])
     for slot in range(len(table.ranks16)):
-        gather(table.ranks16[slot], numbers, room.ranks16[slot])
+        gather(table.ranks16, slot, False, numbers, room.ranks16[slot])
     for slot in range(len(table.ranks32)):
-        gather(table.ranks32[slot], numbers, room.ranks32[slot])
+        gather(table.ranks32, slot, False, numbers, room.ranks32[slot])
     for i in range(len(numbers)):
         if len(table.labels):
             room.labels[i] = table.labels[numbers[i]]

@@ -38,20 +38,20 @@ class Binning(NamedTuple):
 
 
 @inlined
-def gather_ranks(table: Table, feature: Array, numbers: Array, ranks: Array) -> None:
+def gather_ranks(table: Table, rules: Rules, feature: Array, numbers: Array, ranks: Array) -> None:
     """Copy out the ranks of the node's rows, and do no more, so that cache misses overlap."""
     if feature["pool"] == 0:
-        gather(table.ranks8[at(feature["slot"])], numbers, ranks)
+        gather(table.ranks8, wide(feature["slot"]), rules.by_row, numbers, ranks)
     elif feature["pool"] == 1:
-        gather(table.ranks16[at(feature["slot"])], numbers, ranks)
+        gather(table.ranks16, wide(feature["slot"]), rules.by_row, numbers, ranks)
     else:
-        gather(table.ranks32[at(feature["slot"])], numbers, ranks)
+        gather(table.ranks32, wide(feature["slot"]), rules.by_row, numbers, ranks)
 
 
 @inlined
-def gather(column: Array, numbers: Array, ranks: Array) -> None:
+def gather(pool: Array, slot: int, by_row: bool, numbers: Array, ranks: Array) -> None:
     for i in range(len(numbers)):
-        ranks[i] = column[numbers[i]]
+        ranks[i] = pool[numbers[i], at(slot)] if by_row else pool[at(slot), numbers[i]]
 
 
 @inlined
@@ -66,7 +66,7 @@ def order_by(
 ) -> tuple[int, Binning]:
     """Fill `scratch.keys` and give their number, which is 0 for a constant feature."""
     ranks = scratch.ranks[: focus.size]
-    gather_ranks(table, feature, rows.numbers[focus.start : focus.start + focus.size], ranks)
+    gather_ranks(table, rules, feature, rows.numbers[focus.start : focus.start + focus.size], ranks)
     least, most = _extremes(ranks)
     binning = Binning(least, most, 0)
     if least == most:

@@ -50,7 +50,7 @@ def apply_split(
 
     numbers = rows.numbers[focus.start : focus.start + focus.size]
     children, ends = scratch.ranks[: focus.size], scratch.counters[:arity]
-    gather_ranks(table, feature, numbers, children)
+    gather_ranks(table, rules, feature, numbers, children)
     _ranks_to_children(children, finding, members, wide(feature["n_levels"]), scratch.bin_rank)
     direction = feature["direction"] if finding["low"] >= 0 else 0
     middle = _mean_between(rules, rows, scratch, focus, children) if direction else 0.0

@@ -73,7 +73,10 @@ CLOSED = np.dtype(
 
 
 class Table(NamedTuple):
-    """The training rows. One of `labels` and `values` is empty."""
+    """The training rows. One of `labels` and `values` is empty.
+
+    Ranks are indexed by slot and then row, or under `Rules.by_row` the other way round.
+    """
 
     ranks8: Array
     ranks16: Array
@@ -89,6 +92,7 @@ class Rules(NamedTuple):
 
     measure: int
     by_ratio: bool
+    by_row: bool
     whole_counts: bool  # Classification in which the weights serve as tallies unscaled.
     unit_counts: bool  # And in which they are all 1.
     monotone: bool

@@ -1,10 +1,11 @@
 from unittest import mock
 
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 import pureforest as pf
-from pureforest.growing import grower, scheduling
+from pureforest.growing import ground, grower, scheduling
 from pureforest.kernels import growth
 from tests.growing.options import kernels, problems
 
@@ -21,3 +22,14 @@ def test_excerpts_never_change_a_model_wherever_a_call_ends(problem, rows, budge
         mock.patch.multiple(scheduling, _WORTH_SHARING=budget, _STINT=budget, _LOOKAHEAD=budget),
     ):
         assert [learner(data) for learner in learners] == expected
+
+
+def test_a_table_laid_out_by_row_gives_the_same_forest():
+    random = np.random.default_rng(0)
+    cells = random.random((70_000, 18)) * np.tile([9, 999, 1e9], 6) // 1
+    data = pf.dataset(cells, target=cells[:, 0] + cells[:, 1] / 99 + random.normal(size=70_000) > 9)
+    grow = pf.build_forest(trees=2, max_features=2, max_depth=6)
+    assert ground.prepare(data, pf.Settings("gini"), data.weights, 1, searched=2).by_row
+    by_row = grow(data)
+    with mock.patch.object(ground, "_CACHE_BYTES", np.inf):
+        assert grow(data) == by_row
