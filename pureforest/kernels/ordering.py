@@ -25,8 +25,8 @@ from pureforest.kernels.workspace import (
 
 MOST_CELLS = 1 << 16
 # Bins of one rank beat sorting up to this many cells a row, and coarse bins up to this many.
-_CELLS_AGAINST_SORTING, _CELLS_AGAINST_COARSE = 4.0, 0.5
-_ROWS_PER_COARSE_BIN, _FEWEST_COARSE_BINS, _MOST_COARSE_BINS = 6, 8, 1024
+_CELLS_AGAINST_SORTING, _CELLS_AGAINST_COARSE = 4.0, 1.0
+_ROWS_PER_COARSE_BIN, _FEWEST_COARSE_BINS, _MOST_COARSE_BINS = 8, 10, 512
 
 
 class Binning(NamedTuple):
