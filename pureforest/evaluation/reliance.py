@@ -37,10 +37,10 @@ def importances(model: Model, /) -> Importances:
 
 
 def _gains(tree: Tree) -> Array:
-    packed = tree.packed
-    weights = node_weights(packed.summary, bool(tree.schema.classes))
-    gains = weights[packed.branches()] / (weights.max() or 1.0) * packed.branch_gain
-    return np.bincount(packed.features(), gains, len(tree.schema.features))
+    packed, branches = tree.packed, tree.packed.branches()
+    weights = node_weights(packed.summary.take(branches, axis=0), bool(tree.schema.classes))
+    gains = weights / (weights.max(initial=0) or 1.0) * packed.branch_gain
+    return np.bincount(packed.features(branches), gains, len(tree.schema.features))
 
 
 def _shares(amounts: Array) -> Floats:

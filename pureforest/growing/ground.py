@@ -84,7 +84,7 @@ def prepare(
 
 def are_whole(weights: Floats) -> bool:
     """Whether the weights are whole numbers that add up exactly in any order."""
-    return bool(np.array_equal(weights, np.rint(weights)) and weights.sum() < 2**53)
+    return bool((weights == np.rint(weights)).all() and weights.sum() < 2**53)
 
 
 def _case_weight(data: Dataset, weights: Floats) -> float:
@@ -104,7 +104,7 @@ def _case_weight(data: Dataset, weights: Floats) -> float:
 def _features(schema: Schema, columns: Columns, unordered: Flags, settings: Settings) -> Array:
     features = np.zeros(len(columns), FEATURE)
     features["pool"], features["slot"] = columns.pool, columns.slot
-    features["n_levels"] = np.diff(columns.level_start)
+    features["n_levels"] = columns.level_start[1:] - columns.level_start[:-1]
     features["style"] = np.where(unordered, _STYLES[settings.categories], ORDERED)
     features["member_start"] = offsets(features["n_levels"] * unordered)[:-1]
     for name, direction in settings.monotone:

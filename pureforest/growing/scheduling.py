@@ -19,11 +19,22 @@ _LOOKAHEAD = 20_000
 
 
 def grow_in_full(grower: Grower, threads: int) -> Iterator[Batch]:
-    """Close every node. Stacks of open nodes are tasks, halved whenever one is handed back."""
-    waiting = [grower.root()]
-    if _cells(grower, waiting[0]) < _WORTH_SHARING:
-        threads = 1
+    """Close every node."""
+    cells = grower.n_rows * grower.cells_per_row
     stint = min(max(_STINT, grower.n_rows * grower.n_features), _LONGEST_CALL)
+    if cells > _LONGEST_CALL or (threads > 1 and cells >= _WORTH_SHARING):
+        yield from _grow_in_pool(grower, threads, stint)
+        return
+    nodes = grower.root()
+    while len(nodes):
+        batch = grower.close(nodes, stint)
+        nodes = batch.open
+        yield batch
+
+
+def _grow_in_pool(grower: Grower, threads: int, stint: int) -> Iterator[Batch]:
+    """Stacks of open nodes are tasks, halved whenever one is handed back."""
+    waiting = [grower.root()]
     running: set[Future[Batch]] = set()
     with thread_pool(threads) as pool:
         while waiting or running:

@@ -11,6 +11,7 @@ _LEEWAY = 0.01
 _TIME_STEPS = (MICROSECONDS_PER_DAY, 3_600_000_000, 60_000_000, 1_000_000, 1_000)
 # Powers of ten are exact floats up to here.
 _MOST_EXACT_PLACES = 22
+_FEWEST_FOR_NUMPY = 24
 
 
 def thresholds_between(low: Floats, high: Floats, kind: str) -> Floats:
@@ -20,10 +21,11 @@ def thresholds_between(low: Floats, high: Floats, kind: str) -> Floats:
     array([2.6, 0. ])
     """
     with np.errstate(all="ignore"):
-        middle = np.where(np.isinf(low + high), low / 2 + high / 2, (low + high) / 2)
-        leeway = np.where(
-            np.isinf(high - low), high * _LEEWAY - low * _LEEWAY, (high - low) * _LEEWAY
-        )
+        middle, leeway = (low + high) / 2, (high - low) * _LEEWAY
+        is_extreme = not np.isfinite(middle + leeway).all()
+        if is_extreme:
+            middle = np.where(np.isinf(middle), low / 2 + high / 2, middle)
+            leeway = np.where(np.isinf(leeway), high * _LEEWAY - low * _LEEWAY, leeway)
         if kind == "number":
             rounded = _fewest_places(middle, leeway)
         elif kind == "date":
@@ -31,13 +33,15 @@ def thresholds_between(low: Floats, high: Floats, kind: str) -> Floats:
         else:
             rounded = _roundest_time(middle, leeway)
         thresholds = np.where((low <= rounded) & (rounded < high), rounded, low)
-        below_high = np.where(high == np.inf, 0.0, np.nextafter(high, -np.inf))
-    return np.where(low == -np.inf, below_high, thresholds) + 0.0
+        if is_extreme:
+            below_high = np.where(high == np.inf, 0.0, np.nextafter(high, -np.inf))
+            thresholds = np.where(low == -np.inf, below_high, thresholds)
+    return thresholds + 0.0
 
 
 def _fewest_places(middle: Floats, leeway: Floats) -> Floats:
     rounded = np.rint(middle)
-    pending = np.flatnonzero(np.abs(rounded - middle) > leeway)
+    pending = (np.abs(rounded - middle) > leeway).nonzero()[0]
     for places in count(1):
         if not len(pending):
             break
@@ -49,7 +53,7 @@ def _fewest_places(middle: Floats, leeway: Floats) -> Floats:
 
 def _round(values: Floats, places: int, allowed: Floats) -> Floats:
     """Python's exact `round`, wherever the result could be within `allowed` of the value."""
-    if places > _MOST_EXACT_PLACES:
+    if places > _MOST_EXACT_PLACES or len(values) < _FEWEST_FOR_NUMPY:
         return np.array([round(value, places) for value in values.tolist()])
     scale = 10.0**places
     scaled = values * scale

@@ -31,8 +31,8 @@ def positive(array: Array) -> Ints:
 
 def joined(parts: Sequence[Array]) -> Array:
     """A new array of the parts end to end. Records are copied whole, not field by field."""
-    kind = parts[0].dtype
-    return np.concatenate([part.view(f"V{kind.itemsize}") for part in parts]).view(kind)
+    flat = np.concatenate([part.view(np.uint8) for part in parts])
+    return flat.view(parts[0].dtype)
 
 
 def spans(starts: Array, lengths: Array) -> Ints:

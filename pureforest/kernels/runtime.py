@@ -5,11 +5,10 @@ Kernels allocate nothing: they are compiled without reference counts, which thre
 for, and fill the arrays they are handed.
 """
 
-import gc
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from threading import RLock, Thread
@@ -17,6 +16,7 @@ from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 from pureforest.kernels.caching import Entries, digest
+from pureforest.kernels.collector import collector_paused
 from pureforest.kernels.threads import checkpoint
 
 P = ParamSpec("P")
@@ -120,7 +120,7 @@ def _aside(work: Callable[..., R], *arguments: object) -> R:
 
     def run() -> None:
         try:
-            with _compiling, _collector_paused():
+            with _compiling, collector_paused():
                 result = work(*arguments)
             outcome.set_result(result)
         except BaseException as error:
@@ -132,18 +132,6 @@ def _aside(work: Callable[..., R], *arguments: object) -> R:
         checkpoint()
     compiler.join()
     return outcome.result()
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Compiling makes millions of objects, and searching them for garbage takes seconds."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 # A fork waits for the compiler, whose locks the child would otherwise find taken for good.

@@ -81,7 +81,8 @@ class Tree:
     @cached_property
     def asked(self) -> tuple[int, ...]:
         """The positions of the features that some branch asks about."""
-        return tuple(np.flatnonzero(np.bincount(self.packed.features())).tolist())
+        features = self.packed.features(self.packed.branches())
+        return tuple(np.flatnonzero(np.bincount(features)).tolist())
 
     @cached_property
     def _derived(self) -> dict[object, Any]:

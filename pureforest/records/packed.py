@@ -51,12 +51,12 @@ class PackedTable:
         return hash(self.routes.tobytes())
 
     def branches(self) -> Ints:
-        return np.flatnonzero(self.routes["child"] > np.arange(len(self.routes)))
+        children = self.routes["child"]
+        return (children > np.arange(len(children), dtype=children.dtype)).nonzero()[0]
 
-    def features(self) -> Ints:
-        """The feature that each of `branches()` asks about."""
-        tests = self.routes["test"][self.branches()]
-        return np.asarray(tests >> FEATURE_SHIFT, np.int64)
+    def features(self, branches: Ints) -> Ints:
+        """The feature that each of these branches asks about."""
+        return np.asarray(self.routes["test"][branches] >> FEATURE_SHIFT, np.int64)
 
 
 def pack(table: NodeTable) -> PackedTable:
@@ -99,7 +99,7 @@ def unpack(packed: PackedTable) -> NodeTable:
     missing[grouped] = cuts["missing"]
     return NodeTable(
         arity=column(branches, np.diff(routes["child"][branches], append=size), 0),
-        feature=column(branches, packed.features(), -1),
+        feature=column(branches, packed.features(branches), -1),
         threshold=threshold,
         missing=missing,
         otherwise=column(grouped, cuts["otherwise"], 0),

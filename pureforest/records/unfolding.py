@@ -1,6 +1,8 @@
 """The pair of functions that joins a tree's two forms: nested records and a flat table."""
 
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from math import inf, isfinite, nan
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -9,6 +11,7 @@ import numpy as np
 from toolz import concat, unique
 
 from pureforest.errors import FormatError, SettingsError, suggestion
+from pureforest.kernels.collector import collector_paused
 from pureforest.records.nodes import Branch, Leaf, Node
 from pureforest.records.questions import AtMost, Cut, Groups, Present, Question, Split
 from pureforest.records.schema import Feature, Kind, Schema
@@ -35,14 +38,16 @@ class FlatQuestion(NamedTuple):
     members: tuple[tuple[int, int], ...] = ()
 
 
+@collector_paused()
 def unfold(schema: Schema, table: NodeTable) -> tuple[Node, ...]:
     """The record of every node, numbered as in the table: the root comes first."""
     nodes: list[Any] = [None] * len(table)
     arity, first_child = table.arity.tolist(), table.first_child.tolist()
     gain, impurity, rows = table.gain.tolist(), table.impurity.tolist(), table.summary.tolist()
+    # The small nodes of a large tree mostly have the same few counts.
+    summary_for = cache(lambda *row: summary_of(schema.classes, row))
     for index in reversed(range(len(table))):
-        row = rows[index]
-        summary: Summary = Counts(schema.classes, row) if schema.classes else Moments(*row)
+        summary = summary_for(*rows[index])
         if arity[index]:
             split = Split(question_at(schema, table, index), gain[index])
             children = nodes[first_child[index] : first_child[index] + arity[index]]
@@ -50,6 +55,11 @@ def unfold(schema: Schema, table: NodeTable) -> tuple[Node, ...]:
         else:
             nodes[index] = Leaf(summary, impurity[index])
     return tuple(nodes)
+
+
+def summary_of(classes: tuple[Label, ...], row: Sequence[float]) -> Summary:
+    """The record of one row of a table's `summary`."""
+    return Counts(classes, row) if classes else Moments(*map(float, row))
 
 
 def question_at(schema: Schema, table: NodeTable, index: int) -> Question:

@@ -13,9 +13,8 @@ from pureforest.records.models import Tree, require_tree
 from pureforest.records.questions import Cut, Groups, Question
 from pureforest.records.schema import Feature
 from pureforest.records.summaries import Counts, Summary
-from pureforest.records.unfolding import question_at
+from pureforest.records.unfolding import question_at, summary_of
 from pureforest.records.values import Label, plain
-from pureforest.rendering.outline import summary_of
 from pureforest.rendering.wording import (
     braced,
     conclusion_text,

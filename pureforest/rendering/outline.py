@@ -13,9 +13,9 @@ from pureforest.kernels.arrays import spans
 from pureforest.records.models import Tree
 from pureforest.records.questions import AtMost
 from pureforest.records.schema import Schema
-from pureforest.records.summaries import Counts, Moments, Summary
+from pureforest.records.summaries import Summary
 from pureforest.records.table import NodeTable
-from pureforest.records.unfolding import question_at
+from pureforest.records.unfolding import question_at, summary_of
 from pureforest.records.values import Label, counted, spelled
 from pureforest.rendering.wording import (
     answer_text,
@@ -26,6 +26,7 @@ from pureforest.rendering.wording import (
     shown,
     tally_text,
 )
+from pureforest.verification.regions import kept_table
 
 _IMPURITY_NAMES = {"gain_ratio": "entropy", "squared_error": "variance"}
 
@@ -63,7 +64,7 @@ def window_for(tree: Tree, max_depth: int | None, most: Window, leaves: int) -> 
     """The depth that was asked for; or else as much of `most` as ends in so many `leaves`."""
     if max_depth is not None:
         return most._replace(depth=depth_limit(tree, max_depth), children=maxsize)
-    table = tree.table
+    table = kept_table(tree)
     arity = np.minimum(table.arity, most.children)
     level, ends = np.zeros(1, np.int64), 1
     for depth in range(most.depth):
@@ -83,7 +84,7 @@ def caption(tree: Tree, window: Window) -> str:
 
 def outline(tree: Tree, window: Window) -> Iterator[Entry]:
     """The entries within the window, each one before its children."""
-    schema, table = tree.schema, tree.table
+    schema, table = tree.schema, kept_table(tree)
     criterion = tree.settings.criterion if tree.settings else "impurity"
     measure = _IMPURITY_NAMES.get(criterion, criterion)
     described, asked = (
@@ -134,11 +135,6 @@ def outline(tree: Tree, window: Window) -> Iterator[Entry]:
             summary,
             hidden,
         )
-
-
-def summary_of(classes: tuple[Label, ...], row: list[float]) -> Summary:
-    """The record of one row of a table's `summary`."""
-    return Counts(classes, row) if classes else Moments(*map(float, row))
 
 
 def _describer(

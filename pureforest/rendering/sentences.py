@@ -4,12 +4,13 @@ from typing import Any
 
 from attrs import field, frozen
 
+from pureforest.kernels.collector import collector_paused
 from pureforest.pipeline import verb
 from pureforest.records.models import Tree, require_tree
 from pureforest.records.schema import Schema
 from pureforest.records.summaries import Counts, Summary
+from pureforest.records.unfolding import summary_of
 from pureforest.records.values import Label
-from pureforest.rendering.outline import summary_of
 from pureforest.rendering.wording import conclusion_text, printable
 from pureforest.tables.matching import encode_row
 from pureforest.verification.conditions import Condition
@@ -78,6 +79,7 @@ class Rules(tuple[Rule, ...]):
 
 
 @verb
+@collector_paused()
 def rules(tree: Tree, /) -> Rules:
     """A rule for each leaf, from left to right. Every possible row matches exactly one.
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pureforest.kernels.collector import collector_paused
 from pureforest.pipeline import verb
 from pureforest.prediction.batches import node_answers
 from pureforest.records.models import Tree, require_tree
@@ -41,6 +42,7 @@ def to_text(tree: Tree, /, *, max_depth: int | None = None) -> str:
 
 
 @verb
+@collector_paused()
 def to_dict(tree: Tree, /) -> Any:
     """The tree as `{question: [yes, no]}`, nested, with each leaf's prediction in its own type.
 

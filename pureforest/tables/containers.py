@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cache, reduce
-from itertools import chain
+from itertools import chain, islice
 from operator import attrgetter, iadd, itemgetter
 from typing import Any
 
@@ -242,16 +242,17 @@ def _of_sequences(rows: Sequence[Sequence[Any]], keys: Sequence[str] | None) -> 
         width,
         keys,
         lambda position: column_of_cells(cells()[position::width]),
-        matrix=lambda: _float_matrix(rows, width),
+        matrix=lambda: _float_matrix(rows, len(rows), width),
     )
 
 
-def _float_matrix(rows: Sequence[Sequence[Any]], width: int) -> Array | None:
+def _float_matrix(rows: Iterable[Iterable[Any]], n_rows: int, width: int) -> Array | None:
     """Rows of nothing but Python numbers as a matrix, a few at a time to stay in the cache."""
-    matrix, step = np.empty((len(rows), width)), 1 + _CELLS_AT_ONCE // (width + 1)
+    matrix, step = np.empty((n_rows, width)), 1 + _CELLS_AT_ONCE // (width + 1)
+    remaining = iter(rows)
     with suppress(*_NOT_NUMBERS):
-        for first in range(0, len(rows), step):
-            cells: list[Any] = reduce(iadd, rows[first : first + step], [])
+        for first in range(0, n_rows, step):
+            cells: list[Any] = reduce(iadd, islice(remaining, step), [])
             if not _are_numbers(cells):
                 return None
             packed = struct.Struct(f"{len(cells)}d").pack(*cells)
@@ -261,9 +262,15 @@ def _float_matrix(rows: Sequence[Sequence[Any]], width: int) -> Array | None:
 
 
 def _of_dicts(rows: Sequence[dict[Any, Any]]) -> Table:
-    # The commonest order of keys leads, so that the order of the rows decides nothing.
-    orders = Counter(map(tuple, rows))
-    keys = list(unique(chain(*sorted(orders, key=lambda order: (-orders[order], repr(order))))))
+    keys = list(rows[0])
+    alike = reduce(iadd, rows, list[Any]()) == keys * len(rows)
+    if not alike:
+        # The commonest order of keys leads, so that the order of the rows decides nothing.
+        orders = Counter(map(tuple, rows))
+        keys = list(unique(chain(*sorted(orders, key=lambda each: (-orders[each], repr(each))))))
+
+    def matrix() -> Array | None:
+        return _float_matrix(map(dict.values, rows), len(rows), len(keys)) if alike else None
 
     def read(position: int) -> Column:
         key = keys[position]
@@ -275,4 +282,4 @@ def _of_dicts(rows: Sequence[dict[Any, Any]]) -> Table:
                 f"The rows are ragged: row {odd} has no key {key!r}. Write None for a missing cell."
             ) from None
 
-    return Table(len(rows), len(keys), keys, read)
+    return Table(len(rows), len(keys), keys, read, matrix=matrix)

@@ -1,6 +1,6 @@
 """Turn cells into the numbers that a model's feature compares."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import nan
 from typing import Any
 
@@ -98,7 +98,10 @@ def recode(feature: Feature, column: Column) -> tuple[Array, set[Label]]:
         used, codes = np.unique(column.codes, return_inverse=True)
         column = Coded(codes, [column.values[code] for code in used.tolist()])
     known = spellings_of(feature)
-    positions = np.array([category_number(known, value) for value in column.values])
+    exact: Callable[[Any], int | None] = feature.positions.get
+    positions = np.array(list(map(exact, column.values)), np.float64)
+    for code in np.flatnonzero(np.isnan(positions)).tolist():
+        positions[code] = category_number(known, column.values[code])
     strangers = np.flatnonzero(positions == UNSEEN).tolist()
     unseen = (column.values[code] for code in strangers if column.counts[code])
     return positions.take(column.codes), {as_label(each) for each in unseen if each is not None}

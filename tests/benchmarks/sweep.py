@@ -105,7 +105,10 @@ def shapes():
 
 
 def _verbs(rows):
-    """For each verb, our call and scikit-learn's if it has one. Trees are copied to drop caches."""
+    """For each verb, our call and scikit-learn's if it has one.
+
+    Trees are copied to drop their caches, but for `explain`, which is called row after row.
+    """
     cells, target = dense(rows)[0][:, :4].copy(), np.random.default_rng(0).integers(2, size=rows)
     data, fitted = pf.dataset(cells, target=target), peers.sklearn_tree(cells, target)()
     tree, shallow = pf.build(data), sktree.DecisionTreeClassifier(max_depth=8)
@@ -141,11 +144,14 @@ def _verbs(rows):
         "evaluate": (on_tree(pf.evaluate(data=data)), report),
         "importances": (on_tree(pf.importances()), lambda: fitted.feature_importances_),
         "permutation_importances": (on_tree(pf.permutation_importances(data=data)), shuffle),
-        "explain": (on_tree(pf.explain(row=cells[0])), partial(fitted.decision_path, cells[:1])),
-        "to_text": (on_tree(pf.to_text()), partial(sktree.export_text, fitted, max_depth=500)),
+        "explain": (partial(pf.explain, tree, cells[0]), partial(fitted.decision_path, cells[:1])),
+        "to_text": (
+            on_tree(pf.to_text()),
+            partial(sktree.export_text, fitted, max_depth=500, show_weights=True),
+        ),
         "to_dot": (
             on_tree(pf.to_dot(max_depth=4)),
-            partial(sktree.export_graphviz, fitted, max_depth=4),
+            partial(sktree.export_graphviz, fitted, max_depth=4, filled=True),
         ),
         "pickle": (
             on_tree(lambda tree: pickle.loads(pickle.dumps(tree))),

@@ -108,6 +108,10 @@ def test_larger_nodes_take_other_paths_to_the_same_tree(seed):
 )
 def test_thresholds_follow_the_rounding_rule(pair):
     low, high = sorted(pair)
-    (threshold,) = thresholds_between(np.array([low]), np.array([high]), "number")
+    # Long arrays are rounded by NumPy, and short ones by Python.
+    (threshold,) = {
+        *thresholds_between(np.full(1, low), np.full(1, high), "number"),
+        *thresholds_between(np.full(99, low), np.full(99, high), "number"),
+    }
     assert threshold == naive.threshold(low, high)
     assert low <= threshold < high

@@ -38,7 +38,7 @@ def test_ties_between_features_favour_no_column(max_features):
     x = list(range(8))
     table = {"a": x, "b": x, "c": x, "d": x, "y": [0, 1] * 4}
     forest = pf.build_forest(table, trees=200, max_features=max_features)
-    asked = Counter(np.concatenate([tree.packed.features() for tree in forest.trees]).tolist())
+    asked = Counter(np.concatenate([tree.table.feature for tree in forest.trees]).tolist())
     assert max(asked.values()) < 1.35 * min(asked[each] for each in range(4))
 
 
