@@ -97,12 +97,13 @@ def _features_drawn(schema: Schema, max_features: MaxFeatures) -> int:
     if max_features is None:
         return available
     if isinstance(max_features, str):
-        rules = {"sqrt": sqrt(available), "log2": log2(available)}
-        rules["auto"] = rules["sqrt"] if schema.classes else available / 3
-        check_choice("max_features", max_features, rules)
-        return max(
-            ceil(rules[max_features]) if max_features == "auto" else int(rules[max_features]), 1
-        )
+        counts = {
+            "auto": ceil(sqrt(available) if schema.classes else available / 3),
+            "sqrt": int(sqrt(available)),
+            "log2": max(int(log2(available)), 1),
+        }
+        check_choice("max_features", max_features, counts)
+        return counts[max_features]
     if isinstance(max_features, Integral):
         count = whole_number("max_features", max_features, least=1)
     else:

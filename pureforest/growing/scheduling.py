@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import NamedTuple
 
 import numpy as np
 from toolz import count
@@ -55,50 +56,61 @@ def _grow_in_pool(grower: Grower, threads: int, stint: int) -> Iterator[Batch]:
                 yield batch
 
 
-def grow_best_first(
-    grower: Grower, threads: int, max_leaves: int, kept: list[int], split: list[int]
-) -> Iterator[Batch]:
+class _Known(NamedTuple):
+    number: int
+    stop: int
+    arity: int
+    worth: float
+
+
+class BestFirst:
     """Always make the split that lowers total impurity most, until there are `max_leaves`.
 
-    A node must be split to learn what that is worth, so more nodes are closed than the tree gets.
-    Counting nodes in the order yielded, its own are added to `kept` and its branches to `split`.
+    A node must be split to learn what that is worth, so iterating closes more nodes than the tree
+    gets. Counting them in that order, `kept` then lists its nodes, and `split` its branches.
     """
-    unopened = {(0, 0): grower.root()}
-    known: dict[tuple[int, int], tuple[int, int, int, float]] = {}
-    offers: list[tuple[float, int, int]] = []
-    depth, start, stop, leaves = 0, 0, grower.n_rows, 1
-    with thread_pool(threads) as pool:
-        while True:
-            while start < stop:
-                if (depth, start) not in known:
-                    batch = _close(grower, unopened.pop((depth, start)), _LOOKAHEAD, pool, threads)
-                    _note(batch, known, unopened)
-                    yield batch
-                number, next_start, arity, worth = known[depth, start]
-                kept.append(number)
-                if arity:
-                    heapq.heappush(offers, (-worth, depth, start))
-                start = next_start
-            while offers and leaves + known[offers[0][1:]][2] - 1 > max_leaves:
-                heapq.heappop(offers)
-            if not offers:
-                return
-            _, depth, start = heapq.heappop(offers)
-            number, stop, arity, _ = known[depth, start]
-            split.append(number)
-            depth, leaves = depth + 1, leaves + arity - 1
 
+    def __init__(self, grower: Grower, threads: int, max_leaves: int) -> None:
+        self._grower, self._threads, self._max_leaves = grower, threads, max_leaves
+        self.kept: list[int] = []
+        self.split: list[int] = []
+        # A node goes by its depth and the start of its slice.
+        self._open = {(0, 0): grower.root()}
+        self._known: dict[tuple[int, int], _Known] = {}
 
-def _note(
-    batch: Batch,
-    known: dict[tuple[int, int], tuple[int, int, int, float]],
-    unopened: dict[tuple[int, int], Array],
-) -> None:
-    fields = ["depth", "start", "stop", "arity", "gain", "weight"]
-    for depth, start, stop, arity, gain, weight in batch.closed[fields].tolist():
-        known[depth, start] = len(known), stop, arity, gain * weight
-    for index, place in enumerate(batch.open[["depth", "start"]].tolist()):
-        unopened[place] = batch.open[index : index + 1]
+    def __iter__(self) -> Iterator[Batch]:
+        known = self._known
+        offers: list[tuple[float, int, int]] = []
+        depth, start, stop, leaves = 0, 0, self._grower.n_rows, 1
+        with thread_pool(self._threads) as pool:
+            while True:
+                while start < stop:
+                    if (depth, start) not in known:
+                        yield self._close(depth, start, pool)
+                    child = known[depth, start]
+                    self.kept.append(child.number)
+                    if child.arity:
+                        heapq.heappush(offers, (-child.worth, depth, start))
+                    start = child.stop
+                while offers and leaves + known[offers[0][1:]].arity - 1 > self._max_leaves:
+                    heapq.heappop(offers)
+                if not offers:
+                    return
+                _, depth, start = heapq.heappop(offers)
+                chosen = known[depth, start]
+                self.split.append(chosen.number)
+                depth, stop, leaves = depth + 1, chosen.stop, leaves + chosen.arity - 1
+
+    def _close(self, depth: int, start: int, pool: ThreadPoolExecutor) -> Batch:
+        batch = _close(
+            self._grower, self._open.pop((depth, start)), _LOOKAHEAD, pool, self._threads
+        )
+        fields = ["depth", "start", "stop", "arity", "gain", "weight"]
+        for *place, stop, arity, gain, weight in batch.closed[fields].tolist():
+            self._known[place[0], place[1]] = _Known(len(self._known), stop, arity, gain * weight)
+        for index, place in enumerate(batch.open[["depth", "start"]].tolist()):
+            self._open[place[0], place[1]] = batch.open[index : index + 1]
+        return batch
 
 
 def _close(

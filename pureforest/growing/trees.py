@@ -10,7 +10,7 @@ from pureforest.growing.assembly import assemble
 from pureforest.growing.ground import Ground, prepare
 from pureforest.growing.grower import Batch, Grower
 from pureforest.growing.options import Growth, settings_for
-from pureforest.growing.scheduling import grow_best_first, grow_in_full
+from pureforest.growing.scheduling import BestFirst, grow_in_full
 from pureforest.kernels.arrays import Array, Floats, joined
 from pureforest.kernels.threads import checkpoint, thread_count
 from pureforest.pipeline import verb
@@ -78,23 +78,27 @@ def grow_on(
     ground: Ground, settings: Settings, weights: Floats, threads: int, advance: Advance
 ) -> Tree:
     """Grow on prepared ground. `advance` is told fractions that add up to about 1."""
-    grower = Grower(ground, settings, np.ascontiguousarray(weights, np.float64), threads)
-    kept: list[int] = []
-    split: list[int] = []
-    if settings.max_leaves is None:
-        batches = grow_in_full(grower, threads)
-    else:
-        batches = grow_best_first(grower, threads, settings.max_leaves, kept, split)
-    parts = _collect(batches, grower.root(), advance)
-    del grower  # Its scratch space is as large as the arrays that are about to be made.
+    # The scratch space is as large as the arrays that are made next, so it is let go first.
+    parts, choice = _grow_nodes(ground, settings, weights, threads, advance)
     closed, summary, members = map(joined, zip(*parts, strict=True))
     del parts
-    if kept:
-        closed["arity"][np.setdiff1d(kept, split, assume_unique=True)] = 0
-    nodes = np.array(kept) if kept else np.arange(len(closed))
-    return Tree.from_table(
-        ground.schema, assemble(ground, closed, summary, members, nodes), settings
-    )
+    nodes = np.arange(len(closed))
+    if choice:
+        nodes, split = map(np.array, choice)
+        closed["arity"][np.setdiff1d(nodes, split, assume_unique=True)] = 0
+    table = assemble(ground, closed, summary, members, nodes)
+    return Tree.from_table(ground.schema, table, settings)
+
+
+def _grow_nodes(
+    ground: Ground, settings: Settings, weights: Floats, threads: int, advance: Advance
+) -> tuple[list[tuple[Array, ...]], tuple[list[int], list[int]] | None]:
+    """The closed nodes and, if the tree gets only some, which are kept and which of those split."""
+    grower = Grower(ground, settings, np.ascontiguousarray(weights, np.float64), threads)
+    if settings.max_leaves is None:
+        return _collect(grow_in_full(grower, threads), grower.root(), advance), None
+    growth = BestFirst(grower, threads, settings.max_leaves)
+    return _collect(growth, grower.root(), advance), (growth.kept, growth.split)
 
 
 def _collect(batches: Iterable[Batch], root: Array, advance: Advance) -> list[tuple[Array, ...]]:

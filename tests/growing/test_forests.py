@@ -1,5 +1,4 @@
 import pickle
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -38,8 +37,9 @@ def test_ties_between_features_favour_no_column(max_features):
     x = list(range(8))
     table = {"a": x, "b": x, "c": x, "d": x, "y": [0, 1] * 4}
     forest = pf.build_forest(table, trees=200, max_features=max_features)
-    asked = Counter(np.concatenate([tree.table.feature for tree in forest.trees]).tolist())
-    assert max(asked.values()) < 1.35 * min(asked[each] for each in range(4))
+    asked = np.bincount([each for tree in forest.trees for each in tree.table.feature if each >= 0])
+    assert len(asked) == 4
+    assert asked.max() < 1.35 * asked.min()
 
 
 def test_constant_features_do_not_end_a_branch():
