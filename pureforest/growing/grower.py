@@ -32,6 +32,7 @@ _STEPS_PER_CELL = 8
 _MOST_CLOSED, _MOST_SUMMARY_CELLS = 4096, 1 << 19
 _SPARE_ROOM = 1024
 _MOST_TABULATED = 1 << 16
+_FEW_CLASSES = 16
 _LARGEST_EXCERPT = 1 << 25
 
 
@@ -78,7 +79,10 @@ class Grower:
         self._excerpt_rows = _excerpt_rows(ground, threads)
         self._summary_width = classes or 3
         self._total = int(weights.sum()) if whole_counts else 0
-        self._summary_type = np.min_scalar_type(self._total) if whole_counts else np.float64
+        self._summary_type = np.dtype(np.float64)
+        if whole_counts:  # With many classes the summaries are most of a tree.
+            heaviest = np.bincount(labels, weights).max() if classes > _FEW_CLASSES else self._total
+            self._summary_type = np.min_scalar_type(int(heaviest))
         unordered = ground.features["n_levels"][ground.features["style"] != ORDERED]
         self._most_categories, self._all_categories = unordered.max(initial=0), unordered.sum()
         levels = min(self.rules.max_depth, self.n_rows.bit_length())

@@ -8,7 +8,7 @@ bins. A large node with many values gets *coarse* bins, of several ranks each, f
 from typing import NamedTuple
 
 from pureforest.kernels.arrays import Array, Ints, at, wide
-from pureforest.kernels.impurity import SQUARED_ERROR
+from pureforest.kernels.impurity import ENTROPY, SQUARED_ERROR
 from pureforest.kernels.runtime import inlined
 from pureforest.kernels.sorting import bit_length, sort_keys
 from pureforest.kernels.workspace import (
@@ -73,6 +73,8 @@ def order_by(
         return 0, binning
     room = min(min(len(scratch.bins), MOST_CELLS) // focus.width, len(scratch.bin_rank)) - 3
     coarse_bins = 0 if exact else min(focus.size // _ROWS_PER_COARSE_BIN, _MOST_COARSE_BINS, room)
+    if rules.measure != ENTROPY:  # Else a sweep too takes a step for each class.
+        coarse_bins = min(coarse_bins, int(_CELLS_AGAINST_COARSE * focus.size) // focus.width)
     may_be_coarse = coarse_bins >= _FEWEST_COARSE_BINS
     cells_per_row = _CELLS_AGAINST_COARSE if may_be_coarse else _CELLS_AGAINST_SORTING
     fits = most - least <= room and (most - least) * focus.width <= cells_per_row * focus.size

@@ -70,9 +70,9 @@ def child_drop(rules: Rules, scratch: Scratch, focus: Focus, tally: int) -> floa
 
 
 @inlined
-def steepest_rise(rules: Rules, focus: Focus) -> float:
-    """A bound on how much a drop can grow for each unit of tally that changes sides."""
-    return log2(focus.tally) + 2 if rules.measure == ENTROPY else 2.01
+def steepest_rise(focus: Focus) -> float:
+    """A bound on how much a drop in entropy can grow for each unit of tally that changes sides."""
+    return log2(focus.tally) + 2
 
 
 @inlined

@@ -18,6 +18,8 @@ from pureforest.kernels.scoring import (
 )
 from pureforest.kernels.workspace import IS_BIN, ITEM_MASK, RANK_SHIFT, Focus, Rows, Rules, Scratch
 
+_SCREEN_SLACK = 1 + 1e-8
+
 
 @inlined
 def sweep_prefixes(
@@ -33,19 +35,20 @@ def sweep_prefixes(
 ) -> tuple[float, int, int]:
     """Try every cut between two ranks. The choice is the last key before the cut."""
     best, choice, chosen_tally, bar = NOTHING, -1, 0, floor
-    paired = focus.width == 2 and rules.measure != ENTROPY
-    rise = 0.0 if paired else 1 / steepest_rise(rules, focus)
+    reach = 1 / steepest_rise(focus) if rules.measure == ENTROPY else 0.0
     due, step = 0, -1
     while True:
-        if paired:
-            step, tally = _next_promising(rules, rows, scratch, focus, n_keys, step, tally, bar)
-        else:
+        if rules.measure == ENTROPY:
             step, tally = _next_due(rules, rows, scratch, focus, n_keys, step, tally, due)
+        elif focus.width == 2:
+            step, tally = _next_of_two(rules, rows, scratch, focus, n_keys, step, tally, bar)
+        else:
+            step, tally = _next_of_many(rules, rows, scratch, focus, n_keys, step, tally, bar)
         if step == n_keys:
             return best, choice, chosen_tally
         drop = two_way_drop(rules, scratch, focus, tally)
         if drop < bar:
-            due = tally + wide(min((bar - drop) * rise, focus.tally))
+            due = tally + wide(min((bar - drop) * reach, focus.tally))
         elif two_way_allowed(rules, scratch, focus, tally, min_tally, direction):
             best, choice, chosen_tally = max(best, drop), step, tally
             bar = max(floor, best - focus.tolerance)
@@ -73,7 +76,7 @@ def _next_due(
 
 
 @inlined
-def _next_promising(
+def _next_of_two(
     rules: Rules,
     rows: Rows,
     scratch: Scratch,
@@ -102,6 +105,49 @@ def _next_promising(
         promising = excess * excess >= needed * float(tally) * float(focus.tally - tally)
         if promising and (key ^ keys[at(step + 1)]) >> RANK_SHIFT:
             scratch.left[0], scratch.left[1] = tally - second, second
+            return step, tally
+    return n_keys, tally
+
+
+@inlined
+def _next_of_many(
+    rules: Rules,
+    rows: Rows,
+    scratch: Scratch,
+    focus: Focus,
+    n_keys: int,
+    after: int,
+    tally: int,
+    bar: float,
+) -> tuple[int, int]:
+    """Advance to the next cut that may reach `bar`, in one step a row however many the classes.
+
+    The squared surplus expands into running sums. They lose digits, so they only screen cuts.
+    """
+    keys, left, whole = scratch.keys, scratch.left, float(focus.tally)
+    needed, stale = max(bar, 0.0) * whole, True
+    squares = products = total_squares = 0.0
+    for step in range(after + 1, n_keys - 1):
+        key = keys[at(step)]
+        amount = add_item(rules, rows, scratch, focus, key, left)
+        tally += amount
+        if stale or key & IS_BIN:
+            squares = products = total_squares = 0.0
+            for column in range(focus.width):
+                part, total = float(left[column]), float(scratch.total[column])
+                squares, products = squares + part * part, products + part * total
+                total_squares += total * total
+            stale = False
+        else:
+            own = rows.column[at(focus.start + (key & ITEM_MASK))]
+            squares += float(amount) * float(2 * left[own] - amount)
+            products += float(amount) * float(scratch.total[own])
+        part = float(tally)
+        positive = (whole * whole * squares + part * part * total_squares) * _SCREEN_SLACK
+        promising = positive - 2 * whole * part * products >= needed * part * float(
+            focus.tally - tally
+        )
+        if promising and (key ^ keys[at(step + 1)]) >> RANK_SHIFT:
             return step, tally
     return n_keys, tally
 

@@ -68,7 +68,12 @@ class Tree:
     @cached_property
     def depth(self) -> int:
         """The most questions on any path."""
-        return len(self.table.level_start) - 2
+        branches, children = self.packed.branches(), self.packed.routes["child"]
+        depth = first = 0
+        # A level starts with the first child of the first branch in the level above.
+        while (place := branches.searchsorted(first)) < len(branches):
+            depth, first = depth + 1, children.item(branches.item(place))
+        return depth
 
     @property
     def n_nodes(self) -> int:
