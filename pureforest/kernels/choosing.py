@@ -1,7 +1,7 @@
 """Which features a node searches, and which of them wins."""
 
 from pureforest.kernels.arrays import Array, Ints, at
-from pureforest.kernels.runtime import inlined
+from pureforest.kernels.runtime import inlined, spliced
 from pureforest.kernels.scoring import NOTHING
 from pureforest.kernels.summarizing import TIE
 from pureforest.kernels.workspace import Focus, Rules, Scratch
@@ -73,7 +73,7 @@ def choose_feature(rules: Rules, focus: Focus, findings: Array, searched: Ints) 
     return winner
 
 
-@inlined
+@spliced
 def _choose_by_ratio(focus: Focus, findings: Array, searched: Ints) -> int:
     """Only gains of at least the average compete, or a lopsided split would win on a trifle."""
     total, counted = 0.0, 0

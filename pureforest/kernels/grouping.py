@@ -4,7 +4,7 @@ from math import inf, log2
 
 from pureforest.kernels.arrays import Array, Ints, at, wide
 from pureforest.kernels.ordering import add_bin, start_left
-from pureforest.kernels.runtime import inlined
+from pureforest.kernels.runtime import inlined, spliced
 from pureforest.kernels.scoring import NOTHING, child_drop, within_bounds, x_log_x
 from pureforest.kernels.sorting import sort_keys
 from pureforest.kernels.workspace import (
@@ -58,7 +58,7 @@ def sort_categories(scratch: Scratch, focus: Focus, n_keys: int, column: int) ->
     return True
 
 
-@inlined
+@spliced
 def _log_odds(inside: int, outside: int) -> int:
     """A rank that rises with a share, and still tells shares apart when they are near 0 or 1."""
     if not (inside and outside):

@@ -11,7 +11,7 @@ from pureforest.kernels.choosing import (
 from pureforest.kernels.excerpts import FEWEST_ROWS, Excerpt, copy_rows, point_back
 from pureforest.kernels.narrowing import price_columns
 from pureforest.kernels.partitioning import apply_split
-from pureforest.kernels.runtime import Kernel, inlined
+from pureforest.kernels.runtime import Kernel, spliced
 from pureforest.kernels.scoring import NOTHING, tabulate_x_log_x
 from pureforest.kernels.searching import search_feature
 from pureforest.kernels.summarizing import TIE, focus_on
@@ -103,7 +103,7 @@ def grow(
         point_back(rows.numbers[excerpt_start:unfinished], excerpt)
 
 
-@inlined
+@spliced
 def _has_room(harvest: Harvest, most_children: int) -> bool:
     used = harvest.used
     return bool(

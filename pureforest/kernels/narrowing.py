@@ -13,7 +13,7 @@ from math import inf, log
 from pureforest.kernels.arrays import at, wide
 from pureforest.kernels.impurity import ENTROPY
 from pureforest.kernels.ordering import Binning, add_bin, bin_of, start_left
-from pureforest.kernels.runtime import inlined
+from pureforest.kernels.runtime import inlined, spliced
 from pureforest.kernels.scoring import NOTHING, surplus, two_way_allowed, two_way_drop
 from pureforest.kernels.sorting import sort_keys
 from pureforest.kernels.workspace import ITEM_MASK, RANK_SHIFT, Focus, Rules, Scratch
@@ -73,7 +73,7 @@ def open_promising_bins(
     return n_keys
 
 
-@inlined
+@spliced
 def _bound_bins(
     rules: Rules,
     scratch: Scratch,
@@ -119,7 +119,7 @@ def _bound_bins(
     return reached
 
 
-@inlined
+@spliced
 def _merge_hopeless_bins(scratch: Scratch, width: int, n_keys: int, last: int, floor: float) -> int:
     """Keep a key for each end bin, and one for each run of bins that stay shut."""
     kept, run = 0, 0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pureforest.kernels.arrays import Array, Ints, at, wide
 from pureforest.kernels.impurity import ENTROPY, SQUARED_ERROR
-from pureforest.kernels.runtime import inlined
+from pureforest.kernels.runtime import inlined, spliced
 from pureforest.kernels.sorting import bit_length, sort_keys
 from pureforest.kernels.workspace import (
     IS_BIN,
@@ -109,7 +109,7 @@ def bin_of(binning: Binning, rank: int) -> int:
     return ((rank - binning.least - 1) >> binning.shift) + 1 + wide(rank == binning.most)
 
 
-@inlined
+@spliced
 def _note_bin_ranks(binning: Binning, bin_rank: Ints) -> None:
     """Note the lowest rank that each bin could hold."""
     last = bin_of(binning, binning.most)
@@ -118,7 +118,7 @@ def _note_bin_ranks(binning: Binning, bin_rank: Ints) -> None:
     bin_rank[0], bin_rank[at(last)] = binning.least, binning.most
 
 
-@inlined
+@spliced
 def _number_distinct_ranks(keys: Ints, ranks: Array, bin_rank: Ints) -> int:
     """Replace the ranks by 0, 1, 2... along their sorted keys, noting what each stood for."""
     bin_, previous = -1, -1
@@ -141,7 +141,7 @@ def _count_into_bins(
         add_row(rules, rows, focus.start + i, scratch.bins, first_cell)
 
 
-@inlined
+@spliced
 def _key_occupied_bins(scratch: Scratch, width: int, n_bins: int) -> int:
     occupied = 0
     for bin_ in range(n_bins):

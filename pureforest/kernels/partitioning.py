@@ -2,7 +2,7 @@
 
 from pureforest.kernels.arrays import Array, Ints, at, wide
 from pureforest.kernels.ordering import gather_ranks, in_second_column, tally_of
-from pureforest.kernels.runtime import inlined
+from pureforest.kernels.runtime import inlined, spliced
 from pureforest.kernels.scoring import child_mean
 from pureforest.kernels.sorting import distribute
 from pureforest.kernels.workspace import (
@@ -69,7 +69,7 @@ def apply_split(
     harvest.used[N_OPEN] += arity
 
 
-@inlined
+@spliced
 def _ranks_to_children(
     ranks: Array, finding: Array, members: Ints, missing_rank: int, child_of: Ints
 ) -> None:
@@ -87,7 +87,7 @@ def _ranks_to_children(
         ranks[i] = missing if rank == missing_rank else wide(rank > low)
 
 
-@inlined
+@spliced
 def _deal_two_ways(numbers: Array, children: Array) -> int:
     """Write each row to both sides and advance one of them: there is no branch to guess."""
     n_left = n_right = 0
@@ -101,7 +101,7 @@ def _deal_two_ways(numbers: Array, children: Array) -> int:
     return n_left
 
 
-@inlined
+@spliced
 def _deal_many_ways(numbers: Array, children: Array, scratch: Scratch, ends: Ints) -> None:
     keys = scratch.keys[: len(numbers)]
     for i in range(len(numbers)):
@@ -111,7 +111,7 @@ def _deal_many_ways(numbers: Array, children: Array, scratch: Scratch, ends: Int
         numbers[i] = scratch.spare[i] & ITEM_MASK
 
 
-@inlined
+@spliced
 def _mean_between(
     rules: Rules, rows: Rows, scratch: Scratch, focus: Focus, children: Array
 ) -> float:

@@ -46,7 +46,10 @@ def inlined(function: Function) -> Function:
 
 
 def spliced(function: Function) -> Function:
-    """Mark a large function with one caller. Copied into that first, it is optimised only once."""
+    """Mark a function with one caller. Copied into that first, it needs no compile of its own.
+
+    That shortens the first compile, until callers grow so large that they are slow to type.
+    """
     _spliced.add(function)
     return function
 
@@ -81,21 +84,24 @@ def worth_compiling(steps: float) -> bool:
 def _compile(source: Callable[P, R]) -> Callable[P, R]:
     import numba
     from numba.core.serialize import dumps
-    from numba.extending import register_jitable
+    from numba.extending import overload
 
     if numba.config.DISABLE_JIT:
         return source
-    while _unregistered:
-        function, options = _unregistered.popitem()
-        register_jitable(no_cpython_wrapper=True, **_OPTIONS, **options)(function)
 
     def with_splices(function: Callable[..., Any]) -> FunctionType:
         names = function.__globals__.copy()
-        for callee in _spliced:
-            if callee.__name__ in function.__code__.co_names:
-                names[callee.__name__] = numba.njit(with_splices(callee), inline="always")
+        for name in function.__code__.co_names:
+            if any(names.get(name) is callee for callee in _spliced):
+                names[name] = numba.njit(with_splices(names[name]), inline="always")
         return FunctionType(function.__code__, names, function.__name__)
 
+    def register(function: Callable[..., Any], options: dict[str, bool]) -> None:
+        jit_options = {"no_cpython_wrapper": True, **_OPTIONS, **options}
+        overload(function, jit_options, strict=False)(lambda *_: with_splices(function))
+
+    while _unregistered:
+        register(*_unregistered.popitem())
     # numba's cache watches only the entry point's own file, and ignores bounds checking.
     # Naming the entry for all that it depends on keeps stale code from being loaded.
     version = digest(source.__module__, numba.__version__, bool(numba.config.BOUNDSCHECK))

@@ -89,7 +89,7 @@ def search_feature(
     return merit
 
 
-@inlined
+@spliced
 def _set_aside_missing(
     rules: Rules, rows: Rows, scratch: Scratch, focus: Focus, n_keys: int
 ) -> tuple[int, int]:
@@ -177,7 +177,7 @@ def _least_side(scratch: Scratch, focus: Focus, is_threshold: bool) -> float:
     return max(least, min(0.1 * focus.tally / len(scratch.column_of), 25 * focus.case))
 
 
-@inlined
+@spliced
 def _presence_drop(rules: Rules, scratch: Scratch, focus: Focus, absent: int) -> float:
     start_left(scratch, focus, absent)
     if not two_way_allowed(rules, scratch, focus, absent, _least_side(scratch, focus, False), 0):

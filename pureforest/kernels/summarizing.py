@@ -4,7 +4,7 @@ from math import frexp, ldexp
 
 from pureforest.kernels.arrays import Array, Floats, Ints, at, wide
 from pureforest.kernels.impurity import SQUARED_ERROR, impurity_of, weight_of
-from pureforest.kernels.runtime import inlined
+from pureforest.kernels.runtime import inlined, spliced
 from pureforest.kernels.workspace import Focus, Rows, Rules, Scratch, Table
 
 # Gains this close, relative to the node's impurity, tie; weights this close to a limit meet it.
@@ -65,7 +65,7 @@ def focus_on(
     )
 
 
-@inlined
+@spliced
 def _tally_classes(
     table: Table,
     rules: Rules,
@@ -91,7 +91,7 @@ def _tally_classes(
             summary[label] = total[label]
 
 
-@inlined
+@spliced
 def _drop_absent_classes(total: Ints, column_of: Ints) -> int:
     """Give the classes that are present the first tally columns, and count them."""
     width = 0
@@ -102,7 +102,7 @@ def _drop_absent_classes(total: Ints, column_of: Ints) -> int:
     return width
 
 
-@inlined
+@spliced
 def _take_moments(table: Table, numbers: Array, summary: Floats) -> tuple[float, float]:
     """Fill in weight, mean and variance, and give the least value and the range.
 
@@ -130,7 +130,7 @@ def _take_moments(table: Table, numbers: Array, summary: Floats) -> tuple[float,
     return least, most - least
 
 
-@inlined
+@spliced
 def _tally_values(
     table: Table,
     numbers: Array,

@@ -8,7 +8,7 @@ the left of that choice.
 from pureforest.kernels.arrays import at, wide
 from pureforest.kernels.impurity import ENTROPY
 from pureforest.kernels.ordering import add_bin, add_item, in_second_column, tally_of
-from pureforest.kernels.runtime import inlined
+from pureforest.kernels.runtime import inlined, spliced
 from pureforest.kernels.scoring import (
     NOTHING,
     steepest_rise,
@@ -54,7 +54,7 @@ def sweep_prefixes(
             bar = max(floor, best - focus.tolerance)
 
 
-@inlined
+@spliced
 def _next_due(
     rules: Rules,
     rows: Rows,
@@ -75,7 +75,7 @@ def _next_due(
     return n_keys, tally
 
 
-@inlined
+@spliced
 def _next_of_two(
     rules: Rules,
     rows: Rows,
@@ -109,7 +109,7 @@ def _next_of_two(
     return n_keys, tally
 
 
-@inlined
+@spliced
 def _next_of_many(
     rules: Rules,
     rows: Rows,
