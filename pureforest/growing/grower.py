@@ -188,9 +188,9 @@ class Grower:
 
 
 def _excerpt_rows(ground: Ground, threads: int) -> int:
-    """How many rows an excerpt holds. One for each thread adds an eighth of the table at most."""
+    """How many rows an excerpt holds. One for each thread adds a quarter of the table at most."""
     size = sum(pool.nbytes for pool in ground.pools)
-    parts = max(8 * threads, size // _LARGEST_EXCERPT)
+    parts = max(8, 4 * threads, size // _LARGEST_EXCERPT)
     return len(ground.target) // parts if ground.excerpts else 0
 
 

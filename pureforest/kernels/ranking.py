@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from pureforest.kernels.arrays import Array, Floats, spans
+from pureforest.kernels.argsorting import packed_keys, parts_of, sort_packed
+from pureforest.kernels.arrays import Array, Floats
 
 RANK_TYPES = [np.dtype(name) for name in ("uint8", "uint16", "uint32")]
 
@@ -12,7 +13,7 @@ RANK_TYPES = [np.dtype(name) for name in ("uint8", "uint16", "uint32")]
 Ranked = tuple[Array, Floats]
 
 _GLANCE = 16
-_FEWEST_TO_PACK, _PART = 1 << 14, 1 << 15
+_FEWEST_TO_PACK = 1 << 14
 _LOWEST = np.finfo(np.float64).min
 
 
@@ -25,19 +26,22 @@ def dense_ranks(column: Array) -> Ranked:
     column = np.ascontiguousarray(column)
     if not len(column):
         return np.zeros(0, np.uint8), np.zeros(0)
-    low, high = column.min().item(), column.max().item()
-    if low != low:
+    least = column.min().item()
+    if least != least:
         return _ranks_with_gaps(column)
-    if high - low <= 4 * len(column) + 256 and max(-low, high) < 2**53:
-        if column.dtype.kind != "f":
-            return _ranks_by_counting(column.astype(np.int64), int(low), int(high))
-        if all(map(float.is_integer, map(float, column[:_GLANCE]))):
+    is_float = column.dtype.kind == "f"
+    if not is_float or all(map(float.is_integer, column[:_GLANCE].tolist())):
+        most = column.max().item()
+        if most - least <= 4 * len(column) + 256 and max(-least, most) < 2**53:
             whole = column.astype(np.int64)
-            if np.array_equal(whole, column):
-                return _ranks_by_counting(whole, int(low), int(high))
-    order, values = _sorted(column.astype(np.float64, copy=False))
+            if not is_float or np.array_equal(whole, column):
+                return _ranks_by_counting(whole, int(least), int(most))
+    if len(column) < _FEWEST_TO_PACK:
+        order = column.argsort()
+        return _ranks_by_sorting(order, column.take(order).astype(np.float64, copy=False))
+    keys, last_bits = packed_keys(column.astype(np.float64, copy=False))
     del column  # It may be a copy, and these arrays decide the peak of memory.
-    return _ranks_by_sorting(order, values)
+    return _ranks_by_sorting(*sort_packed(keys, last_bits))
 
 
 def rank_type(highest: int) -> np.dtype[Any]:
@@ -76,46 +80,12 @@ def _ranks_by_sorting(order: Array, levels: Floats) -> Ranked:
     n_levels = np.count_nonzero(is_new)
     ranks = np.empty(len(order), rank_type(int(n_levels) - 1))
     if n_levels == len(order):
-        for start in range(0, len(order), _PART):
-            rows = order[start : start + _PART].astype(np.intp, copy=False)
-            ranks[rows] = np.arange(start, start + len(rows), dtype=ranks.dtype)
+        for part in parts_of(order):
+            rows = order[part].astype(np.intp, copy=False)
+            ranks[rows] = np.arange(part.start, part.stop, dtype=ranks.dtype)
     else:
         levels = levels[is_new]
         is_new[0] = False
         ranks[order] = is_new.cumsum(dtype=ranks.dtype)
     levels += 0.0
     return ranks, levels
-
-
-def _sorted(column: Floats) -> tuple[Array, Floats]:
-    """The order that sorts a column, and its values in that order."""
-    if len(column) < _FEWEST_TO_PACK:
-        order = column.argsort()
-        return order, column.take(order)
-    # `sort` is several times as fast as `argsort`, so each row's number takes the place of its
-    # value's last bits. Flipping the bits of negative floats makes them sort as integers.
-    row_bits = (1 << len(column).bit_length()) - 1
-    keys = column.view(np.int64) >> 63
-    keys &= np.iinfo(np.int64).max
-    keys ^= column.view(np.int64)
-    keys &= ~row_bits
-    parts = [slice(start, start + _PART) for start in range(0, len(column), _PART)]
-    for part in parts:
-        keys[part] |= np.arange(*part.indices(len(column)))
-    keys.sort()
-    order, values = np.empty(len(column), np.uint32), keys.view(np.float64)
-    for part in parts:  # The values overwrite the keys, a part at a time.
-        order[part] = rows = keys[part] & row_bits
-        values[part] = column.take(rows)
-    _finish_sorting(order, values, row_bits)
-    return order, values
-
-
-def _finish_sorting(order: Array, values: Floats, row_bits: int) -> None:
-    """Sort the runs of values that differ only in the bits that were given up."""
-    runs = np.unique(values[1:][values[1:] < values[:-1]].view(np.int64) & ~row_bits)
-    ends = np.sort(np.stack([runs, runs | row_bits]).view(np.float64), axis=0)
-    starts = values.searchsorted(ends[0])
-    places = np.unique(spans(starts, values.searchsorted(ends[1], "right") - starts))
-    sources = places[values[places].argsort()]
-    order[places], values[places] = order[sources], values[sources]

@@ -8,7 +8,7 @@ import numpy as np
 from pureforest.errors import SettingsError, whole_number
 from pureforest.kernels.arrays import Array, Floats
 from pureforest.pipeline import verb
-from pureforest.prediction.routing import forest_average, leaves_of
+from pureforest.prediction.routing import forest_average, found_at_leaves, leaves_of
 from pureforest.records.cells import Cells
 from pureforest.records.models import Model, Tree, derived, trees_of
 from pureforest.records.table import MEAN, class_shares
@@ -69,7 +69,7 @@ def probabilities(model: Model, /, rows: Any, *, threads: int | None = None) -> 
 def predicted(model: Model, cells: Cells, threads: int | None = None) -> Array:
     """Each row's position among the classes, or for regression its number."""
     if isinstance(model, Tree):
-        return derived(model, node_predictions).take(leaves_of(model, cells, threads))
+        return found_at_leaves(model, cells, derived(model, node_predictions), threads)
     if not model.schema.classes:
         return forest_average(model, cells, threads)
     positions = np.empty(cells.n_rows, np.intp)
@@ -98,7 +98,7 @@ def node_answers(tree: Tree) -> Array:
 def _answers(model: Model, rows: Any, threads: int | None) -> Array:
     cells = _cells(model, rows, threads)
     if isinstance(model, Tree):
-        return derived(model, node_answers).take(leaves_of(model, cells, threads))
+        return found_at_leaves(model, cells, derived(model, node_answers), threads)
     predictions = predicted(model, cells, threads)
     return derived(model, _labels).take(predictions) if model.schema.classes else predictions
 

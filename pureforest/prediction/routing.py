@@ -36,6 +36,21 @@ def leaves_of(tree: Tree, cells: Cells, threads: int | None = None) -> Array:
     return leaves
 
 
+def found_at_leaves(tree: Tree, cells: Cells, by_node: Array, threads: int | None = None) -> Array:
+    """`by_node[leaves_of(tree, cells)]`, looked up chunk by chunk while those are in the cache."""
+    found = np.empty(cells.n_rows, by_node.dtype)
+    run = route.sized(cells.n_rows * _STEPS_PER_ROW)
+
+    def look_up(chunk: _Chunk) -> None:
+        part = found[chunk.rows]
+        leaves = np.empty(len(part), np.uint32)
+        _route(run, tree, chunk, leaves)
+        by_node.take(leaves, out=part, mode="clip")  # Any other mode writes to a copy first.
+
+    _each_chunk(look_up, [tree], cells, threads)
+    return found
+
+
 def forest_average(forest: Forest, cells: Cells, threads: int | None = None) -> Floats:
     """Each row's mean class shares, or mean prediction: added in tree order, then divided."""
     classes = len(forest.schema.classes)

@@ -28,7 +28,7 @@ def growing_and_classifying():
         yield faster(f"forest, {name}, `max_bins=256`", times, 2)
 
         ours, theirs = grow(cells, target), fit()
-        yield _memory_per_node(name, ours, theirs)
+        yield memory_per_node(name, ours, theirs)
         if name == "dense":
             rivals = {
                 "scikit-learn": partial(theirs.predict, cells.astype(np.float32)),
@@ -39,7 +39,7 @@ def growing_and_classifying():
             )
 
 
-def _memory_per_node(name, ours, theirs):
+def memory_per_node(name, ours, theirs):
     our_bytes = sum(array.nbytes for tree in ours.trees for array in tree.packed.arrays())
     mine = our_bytes / sum(tree.n_nodes for tree in ours.trees)
     states = [tree.tree_.__getstate__() for tree in theirs.estimators_]

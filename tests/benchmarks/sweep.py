@@ -10,10 +10,11 @@ import polars as pl
 import pyarrow as pa
 from sklearn import inspection, metrics, model_selection
 from sklearn import tree as sktree
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import pureforest as pf
 from tests.benchmarks import peers
+from tests.benchmarks.forests import memory_per_node
 from tests.benchmarks.measuring import OURS, at_most, duration, faster, race
 from tests.benchmarks.workloads import dense, ordinal_codes
 
@@ -64,9 +65,14 @@ def _awkward_shapes():
     yield "5,000 columns", wide, wide[:, :9].sum(axis=1) > 0, None, {}, {}
     crowd = np.argsort(np.argsort(value[:20_000])) // 20
     yield "1,000 classes", cells[:20_000, :5], crowd, None, {}, {}
+    yield "1,000 random classes", cells[:20_000, :5], random.permutation(crowd), None, {}, {}
     code = random.integers(50_000, size=200_000)
     many = pd.DataFrame({"code": [f"c{each}" for each in code], "x": dense()[0][:, 0]})
     yield "50,000 categories", many, (code % 3 == 0) ^ (many.x > 1), None, {}, {}
+    codes = random.integers(200, size=(20_000, 15))
+    crowded = pd.DataFrame(codes).rename(columns=str).astype("category")
+    label = (codes[:, 0] + codes[:, 1] + random.integers(3, size=len(codes))) % 50
+    yield "200 categories and 50 classes", crowded, label, None, {}, {}
     gaps = np.where(random.random(cells.shape) < 0.5, np.nan, cells)
     yield "half missing", gaps, target, None, {}, {}
     idle = np.column_stack([np.sort(cells[:, :5], axis=0), np.zeros((len(cells), 15))])
@@ -102,6 +108,10 @@ def shapes():
             quick_race(partial(pf.predict, build(), table), {SKLEARN: predict}),
             1,
         )
+    cells = dense()[0][:20_000]
+    rest, value = cells[:, 1:], cells[:, 0]
+    ours = pf.build_forest(pf.dataset(rest, target=value), trees=2)
+    yield memory_per_node("regression", ours, RandomForestRegressor(2).fit(rest, value))
 
 
 def _verbs(rows):
