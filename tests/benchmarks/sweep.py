@@ -44,6 +44,7 @@ def _build(table, target, options, **reading):
 
 
 def containers():
+    _build(*dense(), {})  # Until a process has done this much, its kernels run uncompiled.
     for rows in (100, 1_000_000):
         cells, target = dense(rows)
         for name, table in _in_every_container(cells[:, :5].copy()):
