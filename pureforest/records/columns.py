@@ -114,5 +114,6 @@ class _Pile:
         self._used, self.count = needed, self.count + 1
 
     def finished(self) -> Array:
-        self._room.resize(self._used, refcheck=False)
-        return self._room
+        if self._used < 0.75 * len(self._room):  # Shrinking may copy, so a little is left spare.
+            self._room.resize(self._used, refcheck=False)
+        return self._room[: self._used]
