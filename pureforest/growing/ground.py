@@ -174,7 +174,7 @@ def _bin_ends(level_weights: Array, max_bins: int) -> tuple[Ints, Ints]:
     if len(used) <= max_bins:
         return used, used
     below = np.cumsum(level_weights[used])
-    # A level that outweighs a whole bin gets one to itself, rather than use up several.
+    # A level that outweighs a whole bin counts as one bin, so that it does not use up several.
     fair = -(-below[-1] // max_bins)
     if level_weights.max() > fair:
         below = np.cumsum(np.minimum(level_weights[used], fair))

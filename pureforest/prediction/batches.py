@@ -11,7 +11,7 @@ from pureforest.pipeline import verb
 from pureforest.prediction.routing import forest_average, found_at_leaves, leaves_of
 from pureforest.records.cells import Cells
 from pureforest.records.models import Model, Tree, derived, trees_of
-from pureforest.records.table import MEAN, class_shares
+from pureforest.records.table import class_shares, predictions_of
 from pureforest.tables.matching import encode_rows
 
 _MOST_SHARES_AT_ONCE = 8_000_000
@@ -119,10 +119,8 @@ def _part(cells: Cells, rows: slice) -> Cells:
 
 
 def node_predictions(tree: Tree) -> Array:
-    """What each node would predict as a leaf: a position among the classes, or a mean."""
-    summary = tree.packed.summary
-    predictions: Array = summary.argmax(axis=1) if tree.schema.classes else summary[:, MEAN] + 0.0
-    return predictions
+    """`predictions_of` a tree's nodes."""
+    return predictions_of(tree.packed.summary, bool(tree.schema.classes))
 
 
 def _labels(model: Model) -> Array:

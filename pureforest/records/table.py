@@ -118,3 +118,9 @@ def class_shares(weights: Array) -> Floats:
     shares = np.full(weights.shape, 1 / weights.shape[1])
     np.divide(weights, total, out=shares, where=total > 0)
     return shares
+
+
+def predictions_of(summary: Array, classified: bool) -> Array:
+    """What each node would predict as a leaf: a position among the classes, or a mean."""
+    predictions: Array = summary.argmax(axis=1) if classified else summary[:, MEAN] + 0.0
+    return predictions

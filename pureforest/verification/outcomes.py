@@ -5,14 +5,12 @@ import numpy as np
 from pureforest.errors import SettingsError, suggestion
 from pureforest.kernels.arrays import Floats
 from pureforest.records.schema import Schema
-from pureforest.records.table import MEAN, NodeTable
+from pureforest.records.table import NodeTable, predictions_of
 from pureforest.records.values import Label, plain
 
 
 def predictions(table: NodeTable, schema: Schema) -> Floats:
-    if not schema.classes:
-        return table.summary[:, MEAN]
-    return np.asarray(table.summary.argmax(axis=1), np.float64)
+    return np.asarray(predictions_of(table.summary, bool(schema.classes)), np.float64)
 
 
 def outcome(schema: Schema, prediction: float) -> Label:
