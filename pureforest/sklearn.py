@@ -15,12 +15,13 @@ from toolz import valfilter
 from pureforest.errors import DataError, SettingsError, check_choice, needs_extra, suggestion
 from pureforest.evaluation.feature_importance import importances
 from pureforest.growing.forests import MaxFeatures, build_forest
+from pureforest.growing.training_data import forced_branches
 from pureforest.growing.trees import build
 from pureforest.importing.scikit_learn import converted
 from pureforest.pipeline import verb
 from pureforest.prediction.batches import on_rows, predicted, probabilities
 from pureforest.prediction.deciding import decide
-from pureforest.pruning.methods import Method, prune
+from pureforest.pruning.methods import Method, prune_below
 from pureforest.recipes.learning import learn
 from pureforest.recipes.searching import search
 from pureforest.recipes.sizing import build_pruned
@@ -28,7 +29,7 @@ from pureforest.records.criteria import Criterion
 from pureforest.records.dataset import Dataset
 from pureforest.records.decisions import Costs, DecisionRule, Threshold, checked_rule
 from pureforest.records.models import Forest, Model, Tree
-from pureforest.records.options import Growth
+from pureforest.records.options import Growth, settings_for
 from pureforest.records.questions import Question
 from pureforest.records.schema import Task
 from pureforest.records.settings import Categories
@@ -139,9 +140,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         # An array would lose the name, the mask, or the order of the categories.
         is_richer = hasattr(y, "name") or hasattr(y, "categories")
         target = np.ma.ravel(y) if np.ma.is_masked(y) else y if is_richer else answers
+        costs = self.costs if isinstance(self.costs, Costs | None) else Costs(self.costs)
+        weighed = [*_labels_of(costs), *_labels_of(self.class_weights)]
         positive = self.positive
         if positive is not None and self._task == "classification":
-            positive = None if _is_absent(positive, set(answers.tolist())) else positive
+            lacking = _lacking("positive", [positive], set(answers.tolist()), weighed)
+            positive = None if lacking else positive
         data = dataset(
             table,
             target=target,
@@ -156,14 +160,13 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         classes = data.schema.classes
         if classes and isinstance(self.class_weights, Mapping):
             given["class_weights"] = _weights_among(classes, self.class_weights)
-        if classes and self.costs is not None:
-            costs = self.costs if isinstance(self.costs, Costs) else Costs(self.costs)
+        if classes and costs is not None:
             given["costs"] = _among("costs", classes, costs)
         if not isinstance(self.decision, DecisionRule | None):
             raise SettingsError(
                 f"decision must be Costs, Threshold or None; got {self.decision!r}."
             )
-        rule = self.decision and _among("decision", classes, self.decision)
+        rule = self.decision and _among("decision", classes, self.decision, weighed)
         decision = checked_rule(data.schema, rule)
         model: Any = self._grown(data, **valfilter(lambda value: value is not None, given))
         self.model_: Model = model if decision is None else decide(model, by=decision)
@@ -224,33 +227,49 @@ def _is_absent(label: object, classes: Collection[object]) -> bool:
     return is_alike and str(label).strip().casefold() not in spellings
 
 
-def _lacking(option: str, named: Collection[object], classes: Collection[object]) -> list[object]:
+def _labels_of(option: object) -> list[object]:
+    """The labels that costs or class weights name."""
+    if isinstance(option, Costs):
+        return [label for key, _ in option.entries for label in key]
+    return list(option) if isinstance(option, Mapping) else []
+
+
+def _lacking(
+    option: str,
+    named: Sequence[object],
+    classes: Collection[object],
+    weighed: Sequence[object] = (),
+) -> list[object]:
     """The labels that an option names and this fold lacks.
 
     As in scikit-learn, a label may be a misspelling so long as some class is left unnamed. A lone
-    class has nothing to be weighed against, so there it does no harm.
+    class has nothing to be weighed against, so there it does no harm. The `weighed` labels, of
+    the weights and the costs, get this check themselves.
     """
     absent = [label for label in named if _is_absent(label, classes)]
     unnamed = [label for label in classes if label not in named]
-    if absent and unnamed and len(classes) > 1:
+    doubtful = [label for label in absent if label not in weighed]
+    if doubtful and unnamed and len(classes) > 1:
         raise SettingsError(
-            f"{option} names {absent[0]!r}, which is not a class of y. "
-            f"{suggestion(absent[0], unnamed)} If it is a class that only this fold lacks, use "
-            "stratified folds, or name every class in the weights or costs."
+            f"{option} names {doubtful[0]!r}, which is not a class of y. "
+            f"{suggestion(doubtful[0], sorted(unnamed, key=str))} If only this fold lacks it, use "
+            "stratified folds, or name it and every other class in the weights or costs."
         )
     return absent
 
 
 def _weights_among(classes: Collection[object], weights: Mapping[Any, float]) -> dict[Any, float]:
-    absent = _lacking("class_weights", weights, classes)
+    absent = _lacking("class_weights", list(weights), classes)
     return {label: weight for label, weight in weights.items() if label not in absent}
 
 
-def _among(option: str, classes: Collection[object], rule: DecisionRule) -> DecisionRule | None:
+def _among(
+    option: str, classes: Collection[object], rule: DecisionRule, weighed: Sequence[object] = ()
+) -> DecisionRule | None:
     """A rule without what it says of classes that this fold lacks."""
     if isinstance(rule, Threshold):
-        return None if _lacking(option, [rule.label], classes) else rule
-    absent = _lacking(option, [label for key, _ in rule.entries for label in key], classes)
+        return None if _lacking(option, [rule.label], classes, weighed) else rule
+    absent = _lacking(option, _labels_of(rule), classes, weighed)
     return Costs((key, cost) for key, cost in rule.entries if set(key).isdisjoint(absent))
 
 
@@ -277,7 +296,9 @@ class _OneTree(_Estimator):
         }
         check_choice("learner", self.learner, learners)
         if isinstance(self.prune, Method):
-            return prune(learners[self.learner](data), by=self.prune)
+            grown = learners[self.learner](data)
+            settings = settings_for(data.schema, {"start": self.start})
+            return prune_below(grown, self.prune, forced_branches(data, settings, grown.table))
         if self.prune is None:
             return learners[self.learner](data)
         if self.prune not in ("cv", "cv_one_se"):

@@ -239,8 +239,15 @@ def test_an_unknown_label_is_refused_while_a_class_has_no_weight(weights):
         TreeClassifier(class_weights=weights).fit(X, LABELS)
 
 
+@pytest.mark.parametrize("weights", [None, {"raw": 1, "ripe": 2}])
+def test_a_misspelt_positive_class_is_refused(weights):
+    with pytest.raises(pf.SettingsError, match=r"positive names 'rpie'.*Did you mean 'ripe'"):
+        TreeClassifier(positive="rpie", class_weights=weights).fit(X, LABELS)
+
+
 def test_a_fold_may_lack_the_rare_one_of_two_classes():
-    fitted = TreeClassifier(class_weights={"fraud": 30}).fit([[1], [2]], ["fine", "fine"])
+    fitted = TreeClassifier(class_weights={"fraud": 30}, positive="fraud")
+    fitted.fit([[1], [2]], ["fine", "fine"])
     assert fitted.predict([[3]]).tolist() == ["fine"]
 
 
@@ -272,6 +279,8 @@ def test_costs_and_decisions_may_name_a_class_that_a_fold_lacks():
     costs = {("raw", "ripe"): 3}
     expected = TreeClassifier(costs=costs).fit(X, LABELS).model_
     assert TreeClassifier(costs=costs | {("rotten", "ripe"): 9}).fit(X, LABELS).model_ == expected
+    options = {"costs": costs | {("rotten", "ripe"): 9}, "decision": pf.Threshold("rotten", 0.1)}
+    assert TreeClassifier(**options).fit(X, LABELS).model_ == expected
     lone = TreeClassifier(decision=pf.Threshold("fraud", 0.1)).fit([[1], [2]], ["fine", "fine"])
     assert lone.predict([[3]]).tolist() == ["fine"]
 

@@ -17,7 +17,10 @@ _ROUNDING = 4 * RISK_TOLERANCE  # Wide enough that no subtree which ties with th
 
 
 def best_within(links: WeakestLinks, leaves: int) -> Flags:
-    """The branches of the subtree of least risk with at most `leaves`; of those, the smallest."""
+    """The branches of the subtree of least risk with at most `leaves`; of those, the smallest.
+
+    Any forced branches must fit within `leaves`, and stay.
+    """
     table, most = links.table, leaves - 1
     useful = links.step > 0
     heads = np.flatnonzero(useful & (links.head == np.arange(len(table))))
@@ -30,6 +33,9 @@ def best_within(links: WeakestLinks, leaves: int) -> Flags:
     price = links.alphas.item(links.step[heads[fitting]]) * links.total_weight
     saving = savings(table, links.risks)
     gap = price * spare + _ROUNDING * float(np.abs(saving).sum())
+    # Without a forced branch, a subtree then falls short by more than the gap.
+    forced = links.step == len(links.alphas)
+    saving[forced] = price * table.arity[forced] + gap
     shape = read_only(table.arity), read_only(table.first_child)
     return _search(Knapsack(*shape, saving, most, price, gap))
 

@@ -53,9 +53,11 @@ def _confidence(confidence: float) -> float:
 class Redundant:
     """Cut the branches under which every node predicts the same. No prediction changes."""
 
-    def _kept(self, tree: Tree, table: NodeTable) -> Flags:
+    def _kept(self, tree: Tree, table: NodeTable, forced: Flags | None = None) -> Flags:
         answers = node_predictions(tree)
         changes = over_children(table, answers != answers[table.parent])
+        if forced is not None:
+            changes[forced] = np.inf
         return kept_bottom_up(table, changes, margin=0)
 
 
@@ -86,10 +88,15 @@ class MaxLeaves:
     n: int = field(converter=_leaves)
     risk: Risk = field(default="error", converter=checked_risk)
 
-    def _kept(self, tree: Tree, table: NodeTable) -> Flags:
+    def _kept(self, tree: Tree, table: NodeTable, forced: Flags | None = None) -> Flags:
         if tree.n_leaves <= self.n:
             return ~table.is_leaf
-        return best_within(weakest_links(tree, table, self.risk), self.n)
+        if forced is not None and (least := 1 + int((table.arity[forced] - 1).sum())) > self.n:
+            raise SettingsError(
+                f"start has {least} leaves, so MaxLeaves({self.n}) would cut its questions. "
+                "Allow more leaves."
+            )
+        return best_within(weakest_links(tree, table, self.risk, forced), self.n)
 
 
 @frozen
@@ -101,14 +108,14 @@ class ReducedError:
 
     data: Any = field(eq=value_or_identity)
 
-    def _kept(self, tree: Tree, table: NodeTable) -> Flags:
+    def _kept(self, tree: Tree, table: NodeTable, forced: Flags | None = None) -> Flags:
         rows = labelled_rows(tree.schema, self.data, tree.asked)
         check_target(tree.schema, tree.criterion, rows.target)
         unit = unit_of(np.append(rows.target, node_predictions(tree)))
         weights = rows.weights / unit_of(rows.weights)
         costs = label_costs(tree, tree.decision) if tree.schema.classes else None
         losses, _ = row_losses(tree, table, rows.cells, rows.target, weights, costs, unit, None)
-        return kept_bottom_up(table, savings(table, losses), margin=RISK_TOLERANCE * losses)
+        return kept_bottom_up(table, savings(table, losses, forced), margin=RISK_TOLERANCE * losses)
 
 
 @frozen
@@ -157,7 +164,7 @@ def prune(tree: Tree, /, *, by: Method = Redundant()) -> Tree:
     return _subtree(tree, table, by._kept(tree, table))
 
 
-def prune_below(tree: Tree, by: CostComplexity | Pessimistic, forced: Flags | None) -> Tree:
+def prune_below(tree: Tree, by: Method, forced: Flags | None) -> Tree:
     """`prune`, among the subtrees that have all the `forced` branches."""
     table = tree.table
     return _subtree(tree, table, by._kept(tree, table, forced))

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import pureforest as pf
 from pureforest import strategies
+from pureforest.pruning.methods import prune_below
 from tests.pruning.subtrees import (
     RISKS,
     TASKS,
@@ -80,6 +81,21 @@ def test_each_step_of_the_path_holds_from_its_alpha_to_the_next(tree, risk):
         assert step.alpha < following.alpha
         just_before = pf.CostComplexity(following.alpha * (1 - 1e-8), risk)
         assert pf.prune(tree, by=just_before).n_leaves == step.leaves > following.leaves
+
+
+@given(grown_trees(rows=40), RISKS, st.integers(1, 3), st.integers(0, 8))
+def test_max_leaves_below_forced_branches_equals_brute_force(tree, risk, n_forced, spare):
+    forced = ~tree.table.is_leaf & (np.arange(tree.n_nodes) < n_forced)
+    pinned = [node for node, is_forced in zip(tree.nodes, forced, strict=True) if is_forced]
+    n = 1 + sum(len(node.children) - 1 for node in pinned) + spare
+    costs = least_costs(
+        tree.root, lambda node: np.inf if node in pinned else risk_as_leaf(node, risk)
+    )
+    pruned = prune_below(tree, pf.MaxLeaves(n, risk), forced)
+    assert not pruned.table.is_leaf[np.flatnonzero(forced)].any()
+    assert pruned.n_leaves <= n
+    least = min(cost for leaves, cost in costs.items() if leaves <= n)
+    assert total_risk(pruned, risk) == pytest.approx(least)
 
 
 @given(small_trees(), RISKS)

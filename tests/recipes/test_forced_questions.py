@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import pureforest as pf
 from pureforest import strategies as pfs
+from pureforest.sklearn import TreeClassifier
 
 ROWS = np.arange(80)
 TABLE = {"x": ROWS, "noise": ROWS % 4}
@@ -45,3 +46,26 @@ def test_the_curve_ends_at_the_start(score):
     assert curve.leaves == (4, 2)
     assert curve.alphas == (0, 0.25)
     assert curve.errors[0] < 0.2 < curve.errors[1]
+
+
+@pytest.mark.parametrize("learner", ["build", "search", "learn"])
+@pytest.mark.parametrize(
+    "method",
+    [
+        pf.Redundant(),
+        pf.CostComplexity(1),
+        pf.MaxLeaves(2),
+        pf.Pessimistic(),
+        pf.ReducedError(DATA),
+    ],
+    ids=lambda method: type(method).__name__,
+)
+def test_an_estimator_prunes_only_below_its_start(learner, method):
+    fitted = TreeClassifier(learner=learner, max_leaves=3, start=USELESS, prune=method)
+    for target in (ROWS < 0, ROWS == 41):
+        assert fitted.fit(TABLE, target | (ROWS == 2)).model_.root.split.question == USELESS
+
+
+def test_a_budget_must_hold_the_start():
+    with pytest.raises(pf.SettingsError, match="start has 2 leaves"):
+        TreeClassifier(start=USELESS, prune=pf.MaxLeaves(1)).fit(TABLE, ROWS >= 40)
