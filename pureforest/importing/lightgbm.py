@@ -16,7 +16,13 @@ from pureforest.errors import FormatError, SettingsError
 from pureforest.importing import schemas
 from pureforest.importing.schemas import Categories, Coding
 from pureforest.importing.sources import file_content, is_path, reporting_damage, unmatched
-from pureforest.importing.trees import SourceTree, bitset_members, boosted_model, leaf_moments
+from pureforest.importing.trees import (
+    SourceTree,
+    bitset_members,
+    boosted_model,
+    leaf_moments,
+    past_decimals,
+)
 from pureforest.pipeline import verb
 from pureforest.records.limits import MAX_CLASSES
 from pureforest.records.models import Boosted, Link
@@ -252,7 +258,9 @@ def _cuts(threshold: Floats, kind: Ints) -> tuple[Floats, Flags]:
             "zero_as_missing, which here parts 0 from the numbers on both sides of it",
             "Make the zeros NaN, and fit without that option.",
         )
-    moved = np.where(beside_zero, np.where(zero_second, _BELOW_TINY, _TINY), threshold)
+    moved = np.where(
+        beside_zero, np.where(zero_second, _BELOW_TINY, _TINY), past_decimals(threshold)
+    )
     return moved, np.where(missing == _NAN, default_second, zero_second)
 
 

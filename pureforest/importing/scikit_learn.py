@@ -16,6 +16,7 @@ from pureforest.importing.trees import (
     breadth_first,
     float64_thresholds,
     leaf_moments,
+    past_decimals,
 )
 from pureforest.records.criteria import Criterion
 from pureforest.records.decisions import Threshold
@@ -157,7 +158,7 @@ def _histogram_tree(tree: Any, columns: Ints, scale: float) -> SourceTree:
     return SourceTree(
         children=children,
         feature=columns[nodes["feature_idx"]],
-        threshold=nodes["num_threshold"],
+        threshold=past_decimals(nodes["num_threshold"]),
         missing_second=nodes["missing_go_to_left"] == 0,
         summary=leaf_moments(nodes["count"], scale * nodes["value"]),
         sets={

@@ -7,6 +7,7 @@ from attrs import field, frozen
 
 from pureforest.errors import FormatError, SettingsError
 from pureforest.importing.schemas import Coding
+from pureforest.kernels.decimals import widened
 from pureforest.records.models import Boosted, Link, Tree, margin_schema
 from pureforest.records.pooling import tree_from_leaves
 from pureforest.records.schema import Schema
@@ -18,6 +19,10 @@ from pureforest.runtime.arrays import Array, Flags, Floats, Ints
 _MOST_LISTED = 255
 # Where the float32 after the greatest would be: from halfway to it, values round to infinity.
 _FLOAT32_END = 2.0**128
+# A float32, and the midpoint of two within a factor of 256, have these bits clear in float64.
+_LOW_BITS = 2**20 - 1
+# Below this, no whole number lies between a float32 and its decimal.
+_FLOAT32_INTEGERS = 2**24
 
 
 @frozen(eq=False)
@@ -58,6 +63,25 @@ def float64_thresholds(thresholds: Floats) -> Floats:
         rounds_down = halfway.astype(np.float32) <= thresholds
     moved = np.where(rounds_down, halfway, np.nextafter(halfway, -np.inf))
     return np.where(np.isinf(thresholds), thresholds, moved)
+
+
+def past_decimals(thresholds: Floats) -> Floats:
+    """Thresholds that were fitted to float32 cells, moved so that those cells keep their sides.
+
+    A float32 counts here as its decimal, which a threshold can part from its binary value.
+    LightGBM takes the float64 just above a midpoint.
+    """
+    with np.errstate(over="ignore"):
+        nearest = thresholds.astype(np.float32)
+    decimal = widened(nearest)
+    moved = np.where(
+        nearest <= thresholds,
+        np.maximum(thresholds, decimal),
+        np.minimum(thresholds, np.nextafter(decimal, -np.inf)),
+    )
+    bits = np.array([thresholds, np.nextafter(thresholds, -np.inf)]).view(np.int64)
+    is_narrow = (bits & _LOW_BITS == 0).any(axis=0) & (np.abs(thresholds) < _FLOAT32_INTEGERS)
+    return np.where(is_narrow, moved, thresholds)
 
 
 def breadth_first(children: Ints) -> Ints:

@@ -79,6 +79,13 @@ class _Learner(Struct):
     feature_types: list[str] = []
 
 
+class _Estimator(Struct):
+    """Before version 2, an estimator saved its own attributes too."""
+
+    missing: float | None = None
+    classes_: list[Label] | None = None
+
+
 class _Document(Struct):
     learner: _Learner
 
@@ -107,6 +114,9 @@ def from_xgboost(
     with reporting_damage(source, "XGBoost"):
         # XGBoost writes NaN and Infinity, which a strict parser refuses.
         learner = msgspec.convert(json.loads(content), _Document).learner
+        saved = learner.attributes.get("scikit_learn", "{}") if is_path(source) else "{}"
+        estimator = msgspec.convert(json.loads(saved), _Estimator)
+        _check_missing(estimator.missing)
         model, weights = _trees_and_weights(learner)
         link, sizes = _link(learner, model), learner.learner_model_param
         count = {"logit": 2, "softmax": int(sizes["num_class"])}.get(link, 0)
@@ -121,7 +131,7 @@ def from_xgboost(
             if at in codes and at not in given and (each.values or each.offsets)
         }
         coding = schemas.completed_coding(names, codes, named, given)
-        labels = schemas.classes_for(count, source, classes)
+        labels = schemas.classes_for(count, estimator if estimator.classes_ else source, classes)
         schema = schemas.schema_for(names, target, labels, coding, coding.keys() - codes.keys())
         # An estimator predicts with its best round, and a `Booster` with them all.
         is_estimator = hasattr(source, "get_booster") or (
@@ -145,9 +155,7 @@ def _content(source: Any) -> bytes:
     if hasattr(source, "get_booster"):
         if callable(source.objective):
             raise unmatched("a custom objective", "Its link is not known.")
-        if source.missing is not None and not np.isnan(source.missing):
-            advice = "Make such cells NaN, and set missing=nan."
-            raise unmatched(f"missing={source.missing!r}", advice)
+        _check_missing(source.missing)
         source = source.get_booster()
     if not hasattr(source, "save_raw"):
         raise TypeError(
@@ -155,6 +163,11 @@ def _content(source: Any) -> bytes:
             f"got {type(source).__name__}."
         )
     return bytes(source.save_raw("json"))
+
+
+def _check_missing(missing: float | None) -> None:
+    if missing is not None and not np.isnan(missing):
+        raise unmatched(f"missing={missing!r}", "Make such cells NaN, and set missing=nan.")
 
 
 def _trees_and_weights(learner: _Learner) -> tuple[_Trees, list[float]]:
@@ -180,6 +193,9 @@ def _link(learner: _Learner, model: _Trees) -> Link:
         raise unmatched("vector leaves", "Fit with multi_strategy='one_output_per_tree'.")
     if (objective := str(learner.objective["name"])) not in _LINKS:
         raise unmatched(f"the objective {objective!r}")
+    if _LINKS[objective] != "softmax" and int(learner.learner_model_param["num_class"]) > 1:
+        advice = "If a custom objective gave it a softmax, fit with objective='multi:softprob'."
+        raise unmatched(f"several margins under the objective {objective!r}", advice)
     return _LINKS[objective]
 
 

@@ -221,6 +221,26 @@ def test_what_cannot_be_matched_is_refused_by_name(estimator, y, name):
         pf.from_xgboost(estimator.fit(CODES, y))
 
 
+def test_several_margins_need_a_softmax():
+    def objective(margins, rows):
+        return margins - rows.get_label()[:, None], np.ones_like(margins)
+
+    options = {"objective": "reg:squarederror", "num_class": 3, "nthread": 1}
+    with pytest.raises(pf.SettingsError, match="several margins"):
+        pf.from_xgboost(xgb.train(options, xgb.DMatrix(CODES, THREE), 1, obj=objective))
+
+
+def test_what_an_estimator_before_version_2_saved_of_itself_is_heeded(tmp_path):
+    booster, path = classifier().fit(CODES, TWO).get_booster(), tmp_path / "model.json"
+    booster.set_attr(scikit_learn=json.dumps({"missing": np.nan, "classes_": ["bad", "good"]}))
+    booster.save_model(path)
+    assert pf.from_xgboost(path).schema.classes == ("bad", "good")
+    booster.set_attr(scikit_learn=json.dumps({"missing": -999}))
+    booster.save_model(path)
+    with pytest.raises(pf.SettingsError, match="missing=-999"):
+        pf.from_xgboost(path)
+
+
 def test_other_sources_are_refused(tmp_path):
     regressor().fit(X, MARGIN).save_model(tmp_path / "model.ubj")
     with pytest.raises(pf.FormatError, match=r"ends in \.json"):
