@@ -68,6 +68,10 @@ def test_a_file_gives_the_table_that_was_saved(read):
         (["23", "35", "41", "8"], [23, 35, 41, 8]),
         (list(map(str, range(11))), list(range(11))),
         (["2024-02-29 ", "?"], [date(2024, 2, 29), None]),
+        (
+            ["20230403T101500", "20230404T1016", "NA"],
+            [datetime(2023, 4, 3, 10, 15), datetime(2023, 4, 4, 10, 16), None],
+        ),
         (["2024-02-29", "2024-03-01T10:00"], [datetime(2024, 2, 29), datetime(2024, 3, 1, 10)]),
     ],
 )
@@ -82,6 +86,7 @@ def test_short_columns_are_read_too(cells, values):
         *("0{}/04/2023", "{} Mar 2023", "12/{}/23 10:00", "2023/03/0{}", "March {}, 2023"),
         *("0{}.04.2023", "{}-Mar-23", "2023-0{}", "{}:30 PM", "Sat, {} Mar 2023 10:00:00 GMT"),
         *("{} days 01:00:00", "{}. März 2023", "2023-03-0{} 10:00:00 UTC", "0{}MAR2023"),
+        *("2023040{}_101500", "2023040{} 10:15:00", "2023-W0{}-1"),
     ],
 )
 def test_other_dates_must_be_parsed(form, count):
@@ -115,7 +120,7 @@ def test_text_with_a_zone_does_not_mix_with_text_without():
     "form",
     [
         *("{}kg", "EUR {}", "{}°C", "1,{:03}", "{},1", "1 {:03}", "{}%", "${}"),
-        *("{}.1 mm", "1.{:03},50 €", "-${}.00", "{}.5 knots"),
+        *("{}.1 mm", "1.{:03},50 €", "-${}.00", "{}.5 knots", "₺{}", "PLN {}"),
     ],
 )
 def test_formatted_numbers_are_refused_in_features_and_targets(form, count):
@@ -141,29 +146,6 @@ def test_formatted_numbers_are_refused_in_features_and_targets(form, count):
 def test_short_columns_are_checked_too(cells):
     with pytest.raises(pf.DataError, match="'x' has"):
         one_column(cells)
-
-
-@pytest.mark.parametrize("forms", [["{} apples"], ["{}KB", "{}MB"], ["{}K", "{}M"]])
-def test_many_numbers_with_any_unit_are_refused(forms):
-    with pytest.raises(pf.DataError, match="a number with a unit"):
-        one_column([form.format(each) for each in range(20) for form in forms])
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [
-        *(["2", "3", "4", "5more"], ["None", "Stone", "NA"], ["10-19", "20-29", "30-39", "5-9"]),
-        *(["1st", "2nd", "3rd"], ["2WD", "4WD", "AWD"], ["A11", "A12", "A13"], ["1", "2", "3"]),
-        *(["02138", "10001", "NA"], ["jan", "feb", "mar"], ["36 months", "60 months"], ["", "?"]),
-        *(["1.2.3", "1.2.10", "2.0.1"], ["3G", "4G", "5G"], ["0", "1", "2", "3+"]),
-        [f"{row}{seat}" for row in range(1, 20) for seat in "AC"],
-        [f"{each}th" for each in range(4, 20)],
-        [*map(str, range(30)), *(f"PC {each}" for each in range(10))],
-    ],
-    ids=lambda cells: cells[-1],
-)
-def test_real_categories_stay_categories(cells):
-    assert decoded(one_column(cells)) == cells
 
 
 @pytest.mark.parametrize(

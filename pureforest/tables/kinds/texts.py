@@ -23,13 +23,18 @@ _MOST_UNITS = 6
 NEARLY_ALL = 0.9
 _POSTCODE_DIGITS = 5
 
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL|SEK|Rs\.?|kr\.?)"
+_CURRENCY = (
+    r"(?:[A-Z]{0,2}[$¢£¥฿\u20a0-\u20c0]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL|SEK|NOK|DKK|PLN|CZK"
+    r"|HUF|MXN|ZAR|NZD|SGD|HKD|KRW|RUB|AED|IDR|Rs\.?|Rp\.?|kr\.?|zł|Kč)"
+)
 _UNIT = (
     r"(?:[%‰k]|°\s?[CF]?|[mµ]?g|[cm]?m[²³2]?|k?Wh?|ms"
     r"|(?i:kg|km|cm|ml|lbs?|oz|ft|sq\s?ft|mi|miles|mph|km/h|kcal|sec|min|hrs))"
 )
 _WORD = r"[^\W\d_]{1,12}(?:/[^\W\d_]{1,4})?[²³.]?"
-_DIGITS = r"(?:\d{1,3}(?:(?:,\d\d)*[,.'\u2019\s]\d{3})+|\d+)(?:[.,]\d+)?"
+# Any unit at all: a word or a mark such as that for inches, and whatever follows it.
+_ANY_UNIT = r"(?:[^\W\d_]|['\"°\u2032\u2033]|/[^\W\d_]).{0,23}"
+_DIGITS = r"(?:(?:\d{1,3}(?:(?:,\d\d)*[,.'\u2019\s]\d{3})+|\d+)(?:[.,]\d+)?|\.\d+)"
 _SIGN = r"[-+\u2212]?"
 _CLOCK = r"\d{1,3}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]\.?m\.?)?"
 _ZONE = r"(?:\s?(?:[a-z]{1,4}|[-+]\d\d(?::?\d\d)?)){0,2}"
@@ -38,26 +43,30 @@ _MONTH = (
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
 )
 _DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th)?", r"(?:1[89]|2[01])\d\d"
+_COMPACT_DATE = rf"{_YEAR}[01]\d[0-3]\d"
 _DATES = (
+    rf"{_COMPACT_DATE}[-_t\s](?:\d{{4}}(?:\d\d)?|{_CLOCK}){_ZONE}",
     r"[0-3]?\d[-/][0-3]?\d[-/]\d\d|[0-3]\d\.[0-3]\d\.\d\d",
     rf"[0-3]?\d[-/.]\s?[0-3]?\d[-/.]\s?\d{{4}}|{_YEAR}[-/.][01]?\d[-/.][0-3]?\d",
     rf"(?:{_DAY}\.?|{_YEAR})[-/\s]?{_MONTH},?[-/\s]?\d\d(?:\d\d)?",
     rf"{_DAY}\.?\s[^\W\d]{{3,10}}\.?\s{_YEAR}|{_MONTH}\s+{_DAY}\s{_CLOCK}{_ZONE}\s{_YEAR}",
     rf"{_MONTH}[-/\s](?:{_DAY},?[-/\s])?\d\d(?:\d\d)?",
-    rf"{_YEAR}(?:[-/](?:0[1-9]|1[0-2])|[-\s]?q[1-4]|-w\d\d)|(?:[01]?\d[-/]|q[1-4][-\s]){_YEAR}",
+    rf"{_YEAR}(?:[-/](?:0[1-9]|1[0-2])|[-\s]?q[1-4]|-?w\d\d(?:-?[1-7])?)|(?:[01]?\d[-/]|q[1-4][-\s]){_YEAR}",
 )
 # The first form that fits the whole of a stripped text is its form.
 _FORMS = {
     "code": r"0\d+(?:\.\d+)?",
     "whole": rf"{_SIGN}\d+",
     "fraction": rf"{_SIGN}(?:(?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE]{_SIGN}\d+)?|(?i:inf(?:inity)?))",
-    "iso": r"(?:\d{4}-\d\d-\d\d|(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d[:.\d]*(?:Z|[-+][:\d]+)?)",
+    "iso": r"(?:\d{4}-\d\d-\d\d|(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d[:.\d]*(?:Z|[-+][:\d]+)?)"
+    rf"|{_COMPACT_DATE}T\d{{4}}(?:\d\d(?:\.\d+)?)?(?:Z|[-+][:\d]+)?",
     "date": rf"(?i:(?:[a-z]{{3,9}},?\s)?(?:{'|'.join(_DATES)})(?:,?[t\s]+{_CLOCK}{_ZONE})?"
     rf"|(?:-?\d+\sdays?,?\s\+?)?{_CLOCK}{_ZONE})",
     "formatted": rf"\(?{_SIGN}(?:{_CURRENCY}\s?{_SIGN})?{_DIGITS}(?:\s?(?:{_CURRENCY}|{_UNIT}))?\)?"
     rf"|{_SIGN}\d+[.,]\d+\s?{_WORD}",
     # `12 apples`, but `4WD` and `12A` too: only many numbers with few words are a quantity.
-    "suffixed": rf"{_SIGN}{_DIGITS}\s?(?!(?:st|nd|rd|th)$)(?P<word>{_WORD})",
+    "suffixed": rf"{_SIGN}{_DIGITS}(?:[eE]{_SIGN}\d+)?\s?(?!(?:st|nd|rd|th)\b)"
+    rf"(?P<word>{_ANY_UNIT})",
 }
 _match = re.compile("|".join(f"(?P<{form}>{text})" for form, text in _FORMS.items())).fullmatch
 _has_digit = re.compile(r"\d").search
@@ -112,9 +121,7 @@ def text_kind(name: str, column: Coded) -> TextKind:
         if count("code") or _have_one_width(column.present):
             return "codes" if n_values > _FEW else "category"
         return "number" if n_values > few else "category"
-    amounts: tuple[str, ...] = (*_NUMBERS, "formatted")
-    if count("suffixed") > few and _have_units(column.present, forms):
-        amounts = (*amounts, "suffixed")
+    amounts = (*_NUMBERS, *_with_units(column.present, forms, few))
     is_measured = count(*amounts) > 2 and count("fraction", "formatted")
     is_formatted = never_repeats and count("formatted") > 1
     if (is_measured or is_formatted or count(*amounts) > few) and prevail(*amounts):
@@ -143,13 +150,15 @@ def _have_one_width(cells: list[Any]) -> bool:
     return len(widths) == 1 and min(widths) >= _POSTCODE_DIGITS
 
 
-def _have_units(cells: list[Any], forms: list[str]) -> bool:
+def _with_units(cells: list[Any], forms: list[str], few: int) -> tuple[str, ...]:
+    """The forms in which these cells are numbers with a unit."""
     texts = (cell for cell, form in zip(cells, forms, strict=True) if form == "suffixed")
     matches = filter(None, map(_match, map(str.strip, texts)))
     words = {match["word"] for match in matches}
     # Several single letters make codes, such as seats, unless they are thousands and millions.
-    are_codes = any(len(word) == 1 and word not in "kKM" for word in words)
-    return len(words) <= (1 if are_codes else _MOST_UNITS)
+    are_codes = any(re.fullmatch(r"[^kKM]\d*", word) for word in words)
+    are_units = forms.count("suffixed") > few and len(words) <= (1 if are_codes else _MOST_UNITS)
+    return ("formatted", "suffixed") if are_units else ("formatted",)
 
 
 def _refuse(name: str, column: Coded, forms: Collection[str], complaint: str) -> None:
@@ -161,8 +170,9 @@ def _as_categories(name: str) -> str:
     return f"pass categorical=[{name!r}] if these are categories."
 
 
-def refuse_formatted(name: str, column: Coded, forms: Collection[str] = ("formatted",)) -> None:
+def refuse_formatted(name: str, column: Coded, forms: Collection[str] = ()) -> None:
     """Refuse numbers that only their writer can read: `1,234` is one number here, another there."""
+    forms = forms or _with_units(column.present, list(map(_form, column.present)), _FEW)
     bracketed = column.map(lambda cell: cell if str(cell).lstrip().startswith("(") else None)
     _refuse(name, bracketed, forms, ", a number in parentheses. Write negatives with a minus sign")
     complaint = (
