@@ -66,8 +66,11 @@ def test_quickstart_has_the_options_that_errors_name(quickstart, content, way_ou
         "\ufeff" + (PLAIN + ",\n").replace(",", ";").replace("\n", "\r\n"),
         "Sales of the year\n\n" + PLAIN.replace(",", "\t"),
         PLAIN.replace(",", ", "),
+        PLAIN.replace("\n", "\r\n", 9),
+        PLAIN.replace("\n", "\n   \n", 2),
+        PLAIN.replace("\n", ",\n"),
     ],
-    ids=["semicolons", "title", "spaces"],
+    ids=["semicolons", "title", "spaces", "line ends", "line of spaces", "trailing separator"],
 )
 def test_quickstart_reads_what_a_spreadsheet_saves(quickstart, saved):
     printed = quickstart(saved)
@@ -76,8 +79,12 @@ def test_quickstart_reads_what_a_spreadsheet_saves(quickstart, saved):
 
 
 def test_quickstart_skips_a_title_that_looks_like_names(quickstart):
-    assert "--skip" in quickstart("Sales,\n" + PLAIN)
+    assert "Pass --skip if a title" in quickstart("Sales,\n" + PLAIN)
     assert quickstart("Sales,\n" + PLAIN, "--skip", "1") == quickstart(PLAIN)
+
+
+def test_quickstart_finds_the_target_in_any_case(quickstart):
+    assert quickstart(PLAIN, "Y") == quickstart(PLAIN)
 
 
 def test_quickstart_reads_a_few_whole_numbers_as_numbers(quickstart):
@@ -102,12 +109,14 @@ def test_quickstart_takes_no_row_for_a_comment(quickstart):
 @pytest.mark.parametrize(
     ("content", "target", "message"),
     [
-        (None, "y", "No files found"),
+        (None, "y", "No such file"),
         ("", "y", "no rows"),
         ("x,y\n", "y", "no rows"),
         (PLAIN, "yy", "Did you mean 'y'?"),
+        (PLAIN.encode("cp1252"), "y", "not in UTF-8"),
+        (PLAIN.replace("\n7.5,", "\n7.5,a,"), "y", "each row as many cells"),
     ],
-    ids=["absent", "empty", "header", "target"],
+    ids=["absent", "empty", "header", "target", "encoding", "ragged"],
 )
 def test_quickstart_explains_bad_input(quickstart, content, target, message):
     assert message in quickstart(content, target)
