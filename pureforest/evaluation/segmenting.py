@@ -19,13 +19,14 @@ from pureforest.evaluation.uncertainty import (
 from pureforest.pipeline import verb
 from pureforest.prediction.batches import node_answers
 from pureforest.prediction.routing import leaves_of
+from pureforest.records.cells import Cells, still_complete
 from pureforest.records.dataset import Dataset
 from pureforest.records.decisions import Threshold
 from pureforest.records.estimates import node_predictions
 from pureforest.records.models import Tree, require_tree
 from pureforest.records.text_tables import aligned, amount, name, share
 from pureforest.records.values import Label
-from pureforest.regions.algebra import leaf_regions
+from pureforest.regions.algebra import leaf_regions, rule_text
 from pureforest.runtime.arrays import Array
 
 _MOST_LINES = 60
@@ -106,7 +107,7 @@ def segments(
     >>> table = {"x": range(20), "y": [0] * 12 + [1, 1, 1, 0] * 2}
     >>> pf.segments(pf.build(table, max_depth=1), table)
     leaf  predicts  rows  rate of 1     low    high  lift  rule
-    1     0           12     0.0000  0.0000  0.2425  0.00  x <= 11.5 or missing
+    1     0           12     0.0000  0.0000  0.2425  0.00  x <= 11.5
     2     1            8     0.7500  0.4093  0.9285  2.50  x > 11.5
     """
     schema = require_tree(tree, "segments").schema
@@ -132,7 +133,7 @@ def segments(
     figures[:3, reached] = known.mean, *interval(known, confidence)
     np.divide(figures[0], overall, out=figures[3], where=overall != 0)
 
-    rules = _rules(tree)
+    rules = _rules(tree, rows.cells)
     nodes = list(rules)
     of_nodes = node_answers(tree), counts.astype(np.int64), weight, moments.cases
     first = [nodes, rules.values(), *(each[nodes].tolist() for each in of_nodes)]
@@ -142,9 +143,10 @@ def segments(
     return Segments(map(RateSegment, *first, [schema.classes[at] for at in rated[nodes]], *last))
 
 
-def _rules(tree: Tree) -> dict[int, str]:
+def _rules(tree: Tree, cells: Cells) -> dict[int, str]:
     """Each leaf's conditions. Only a hand-written tree has leaves that no row can reach."""
-    rules = {leaf: str(region) for leaf, region in leaf_regions(tree)}
+    complete = set(still_complete(tree.schema, cells, tree.asked))
+    rules = {leaf: rule_text(region, complete) for leaf, region in leaf_regions(tree)}
     leaves = np.flatnonzero(tree.table.is_leaf).tolist()
     return rules | {leaf: "no possible row" for leaf in leaves if leaf not in rules}
 

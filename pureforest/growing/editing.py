@@ -14,6 +14,7 @@ from pureforest.growing.monotonicity import disordered
 from pureforest.growing.training_data import mean_row_weight
 from pureforest.pipeline import verb
 from pureforest.prediction.routing import leaves_of
+from pureforest.records.cells import still_complete
 from pureforest.records.criteria import check_target
 from pureforest.records.dataset import Dataset
 from pureforest.records.models import Boosted, Forest, M, Tree, require_tree, trees_of
@@ -85,7 +86,8 @@ def replace(tree: Tree, /, *, node: int, question: Question, data: Dataset | Any
 
 def _recounted(trees: Sequence[Tree], data: Any) -> list[Tree]:
     schema = trees[0].schema
-    rows = labelled_rows(schema, data, sorted({each for tree in trees for each in tree.asked}))
+    asked = sorted({each for tree in trees for each in tree.asked})
+    rows = labelled_rows(schema, data, asked)
     if unknown := rows.classes[len(schema.classes) :]:
         raise DataError(
             f"Column {schema.target!r} has labels that the model lacks: {listing(unknown)}. Drop "
@@ -103,7 +105,8 @@ def _recounted(trees: Sequence[Tree], data: Any) -> list[Tree]:
             f"On these rows the estimates are out of the order that monotone set for "
             f"{listing(lost)}, so that is dropped. To keep it, prune first, or build anew."
         )
-    return [tree for tree, _ in results]
+    schema = evolve(schema, complete=still_complete(schema, rows.cells, asked))
+    return [evolve(tree, schema=schema) for tree, _ in results]
 
 
 def _drawn_from(trees: Sequence[Tree], data: Any) -> Dataset | None:

@@ -16,7 +16,7 @@ from pureforest.records.decisions import DecisionRule
 from pureforest.records.models import Tree, require_tree
 from pureforest.records.schema import Schema
 from pureforest.records.unfolding import summaries_of
-from pureforest.regions.algebra import Region, leaf_regions
+from pureforest.regions.algebra import Region, leaf_regions, rule_text
 from pureforest.regions.conditions import Condition
 from pureforest.tables.matching.rows import encode_row
 
@@ -45,8 +45,11 @@ class Rule(Conclusion):
         cells = encode_row(self.schema, row, needed)
         return all(cells[at] in each for at, each in zip(needed, self.conditions, strict=True))
 
+    def _text(self) -> str:
+        return rule_text(self.region, self.schema.complete)
+
     def __str__(self) -> str:
-        start = f"If {printable(str(self.region))}, then" if self.conditions else "For any row,"
+        start = f"If {printable(self._text())}, then" if self.conditions else "For any row,"
         return f"{start} {conclusion_text(self.schema.target, self)}."
 
 
@@ -58,7 +61,7 @@ class Rules(tuple[Rule, ...]):
         """The rules as a dictionary of columns, which any dataframe library accepts."""
         return {
             "leaf": [rule.leaf for rule in self],
-            "conditions": [str(rule.region) for rule in self],
+            "conditions": [rule._text() for rule in self],
             "prediction": [rule.prediction for rule in self],
             "support": [rule.support for rule in self],
             "confidence": [rule.confidence for rule in self],
@@ -73,11 +76,12 @@ class Rules(tuple[Rule, ...]):
 def rules(tree: Tree, /) -> Rules:
     """A rule for each leaf, from left to right. Every possible row matches exactly one.
 
-    A leaf that no row can reach, which only a hand-written tree has, gets no rule.
+    A leaf that no row can reach, which only a hand-written tree has, gets no rule. The text says
+    "or missing" only of features that had gaps in training; `region` and `matches` cover them all.
 
     >>> import pureforest as pf
     >>> pf.rules(pf.build(pf.dataset({"age": [20, 40, 50, 51], "buys": ["no", "yes", "no", "no"]})))
-    If age <= 30 or missing, then buys is no (support 1, confidence 100%).
+    If age <= 30, then buys is no (support 1, confidence 100%).
     If 30 < age <= 45, then buys is yes (support 1, confidence 100%).
     If age > 45, then buys is no (support 2, confidence 100%).
     """

@@ -1,10 +1,12 @@
 """Rows in a model's own numbers, ready to be routed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+import numpy as np
 from attrs import frozen
 
 from pureforest.kernels.decimals import widened
+from pureforest.records.schema import Schema
 from pureforest.runtime.arrays import Array
 
 UNSEEN = -1
@@ -33,3 +35,9 @@ class Cells:
         if isinstance(source, Mapping):
             return Cells(size, self.n_features, {at: each[rows] for at, each in source.items()})
         return Cells(size, self.n_features, source[rows])
+
+
+def still_complete(schema: Schema, cells: Cells, features: Iterable[int]) -> list[str]:
+    """`schema.complete`, less those of `features` in which these rows have a gap."""
+    gappy = {schema.names[each] for each in features if np.isnan(cells.column(each)).any()}
+    return [name for name in schema.complete if name not in gappy]

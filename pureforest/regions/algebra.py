@@ -3,7 +3,7 @@
 Proofs, differences, counterfactuals, rules and SQL all speak of rows in these terms.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import reduce
 from math import inf
 
@@ -56,6 +56,18 @@ class Region:
 
     def __repr__(self) -> str:
         return f"<Region: {self}>"
+
+
+def rule_text(region: Region, complete: Container[str]) -> str:
+    """A leaf's region in words, with no "or missing" for features that had no gaps in training."""
+    return str(
+        Region(
+            evolve(each, missing=False)
+            if each.missing and each.has_values and each.feature.name in complete
+            else each
+            for each in region.conditions
+        )
+    )
 
 
 def narrowed(path: Mapping[str, Condition], step: Condition) -> dict[str, Condition]:

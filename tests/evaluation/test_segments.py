@@ -34,10 +34,10 @@ def test_segments_part_the_rows_as_leaves_does(draws):
 def test_a_rate_has_wilsons_interval_and_a_lift():
     tree, table = pf.build(rare_events(0), max_depth=1), rare_events(1)
     found = pf.segments(tree, table, confidence=0.9)
-    for row, rule in zip(found, pf.rules(tree), strict=True):
+    for row, rule in zip(found, pf.rules(tree).to_table()["conditions"], strict=True):
         events = table["y"][pf.leaves(tree, table) == row.leaf]
         theirs = stats.binomtest(events.sum(), len(events)).proportion_ci(0.9, "wilson")
-        assert (row.rule, row.rows, row.rate) == (str(rule.region), len(events), events.mean())
+        assert (row.rule, row.rows, row.rate) == (rule, len(events), events.mean())
         assert (row.low, row.high) == pytest.approx(theirs)
         assert row.lift == pytest.approx(events.mean() / table["y"].mean())
     assert pd.DataFrame(found).equals(pd.DataFrame(found.to_table()))
@@ -74,7 +74,7 @@ def test_a_leaf_that_no_row_reaches_says_so():
     tree = pf.build({"x": [1, 1, 3], "z": [0, 0, 0], "y": ["fine", "fine", "fraud"]})
     assert str(pf.segments(tree, {"x": [0], "y": ["fine"]})).splitlines() == [
         "leaf  predicts  rows  rate of fraud     low    high  lift  rule",
-        "1     fine         1         0.0000  0.0000  0.7935     -  x <= 2 or missing",
+        "1     fine         1         0.0000  0.0000  0.7935     -  x <= 2",
         "2     fraud        0              -       -       -     -  x > 2  (no row reaches it)",
     ]
 

@@ -44,7 +44,7 @@ def test_rules_follow_the_leaves_and_name_each_feature_once(tree):
 def test_printed_thresholds_select_the_rows_that_the_tree_does():
     xs = [0.001, 0.002, 0.003]
     for rule, own in zip(pf.rules(grown({"x": xs, "y": [0, 1, 0]})), xs, strict=True):
-        printed = str(rule).removeprefix("If ").split(",")[0].removesuffix(" or missing")
+        printed = str(rule).removeprefix("If ").split(",")[0]
         assert [x for x in xs if eval(printed, {"x": x})] == [own]
 
 
@@ -52,6 +52,26 @@ def test_a_missing_cell_takes_its_learned_route():
     first, second = pf.rules(grown({"x": [1, None, 8, 9], "y": [0, 0, 1, 1]}))
     assert str(first) == "If x <= 4.5 or missing, then y is 0 (support 2, confidence 100%)."
     assert (first.matches({"x": None}), second.matches({"x": None})) == (True, False)
+
+
+def test_only_a_column_with_gaps_is_said_to_be_missing():
+    table = {"x": [1, None, 8, 9, 1], "c": list("aaaab"), "y": [0, 0, 1, 1, 2]}
+    tree = pf.from_json(pf.to_json(grown(table)))
+    texts = pf.rules(tree).to_table()["conditions"]
+    assert texts == [
+        "(x <= 4.5 or missing) and (c == a or unseen)",
+        "(x <= 4.5 or missing) and c == b",
+        "x > 4.5",
+    ]
+    assert [each.rule for each in pf.segments(tree, table)] == texts
+    agree(tree, [{"x": 1, "c": None}])
+
+
+def test_gaps_in_the_rows_that_are_counted_are_named_too():
+    tree, gappy = grown({"x": [1, 2, 9], "y": [0, 0, 1]}), {"x": [1, None, 9], "y": [0, 0, 1]}
+    assert pf.rules(tree).to_table()["conditions"][0] == "x <= 5.5"
+    assert pf.rules(pf.refit(tree, gappy)).to_table()["conditions"][0] == "x <= 5.5 or missing"
+    assert pf.segments(tree, gappy)[0].rule == "x <= 5.5 or missing"
 
 
 def test_only_categories_that_can_reach_the_leaf_are_named():
