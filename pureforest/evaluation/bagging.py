@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from pureforest.errors import DataError, SettingsError
+from pureforest.evaluation.class_sums import blocks
 from pureforest.evaluation.matrices import matrix_of
 from pureforest.evaluation.reports import Report
-from pureforest.evaluation.scoring import blocks, report_from
+from pureforest.evaluation.scoring import report_from
 from pureforest.pipeline import verb
 from pureforest.prediction.routing import leaves_of
 from pureforest.progress import progress_bar

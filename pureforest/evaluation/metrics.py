@@ -1,34 +1,52 @@
-"""What is kept of a model's answers, for each task: enough to give every figure, and to pool."""
+"""What is kept of a classifier's labels: enough to give every figure, and to pool."""
 
 from collections.abc import Sequence
 from functools import cached_property
+from math import fsum, prod
+from typing import NamedTuple
 
 import numpy as np
 from attrs import field, frozen
 from toolz import concat, unique
 
-from pureforest.records.measures import losses
-from pureforest.records.pooling import pooled
 from pureforest.records.schema import reduce_to_fields
+from pureforest.records.sums import exact_sums, rounded
 from pureforest.records.values import Label, typed
-from pureforest.runtime.arrays import Array, Floats, Ints, positive, read_only
+from pureforest.runtime.arrays import Array, Floats, Ints, read_only
 
 _DENSE_CELLS_PER_ROW = 4
-_MOST_POINTS = 2_000
-_GOLDEN_STEPS = np.sort(np.arange(1, _MOST_POINTS) * (5**0.5 - 1) / 2 % 1)
 
 
-def pair_weights(
-    first: Array, second: Array, weights: Floats, shape: tuple[int, int]
-) -> tuple[Ints, Ints, Floats]:
-    """The distinct pairs of positions that have any weight, in order, and the weight of each."""
-    pairs, cells = first.astype(np.int64) * shape[1] + second.astype(np.int64, copy=False), None
-    if shape[0] * shape[1] > len(pairs) * _DENSE_CELLS_PER_ROW:
-        cells, pairs = np.unique(pairs, return_inverse=True)
-    totals = np.bincount(pairs, weights).astype(np.float64, copy=False)
-    used = positive(totals)
-    cells = used if cells is None else cells[used]
-    return cells // shape[1], cells % shape[1], totals[used]
+class PairSums(NamedTuple):
+    """The distinct pairs of positions that have any weight, in order, and the `terms` of each's."""
+
+    first: Ints
+    second: Ints
+    terms: Floats
+
+    @classmethod
+    def of(cls, first: Array, second: Array, weights: Floats, shape: tuple[int, int]) -> "PairSums":
+        """Add up weighted pairs."""
+        pairs, cells, size = np.multiply(first, shape[1], dtype=np.int64), None, prod(shape)
+        np.add(pairs, second, out=pairs, casting="unsafe")
+        if size > len(pairs) * _DENSE_CELLS_PER_ROW:
+            cells, pairs = np.unique(pairs, return_inverse=True)
+            size = len(cells)
+        terms = exact_sums(weights, pairs, size)
+        used = terms.any(axis=0).nonzero()[0]
+        cells = used if cells is None else cells[used]
+        return cls(cells // shape[1], cells % shape[1], terms[:, used])
+
+    @classmethod
+    def merged(cls, parts: Sequence["PairSums"], shape: tuple[int, int]) -> "PairSums":
+        """The pairs of all the parts."""
+        entries = [(part.first, part.second, term) for part in parts for term in part.terms]
+        first, second, weights = map(np.concatenate, zip(*entries, strict=True))
+        return cls.of(first, second, weights, shape)
+
+    @property
+    def total(self) -> float:
+        return fsum(self.terms.ravel().tolist())
 
 
 def class_of_interest(named: int | None, class_weights: Array) -> int | None:
@@ -63,8 +81,8 @@ class Confusion:
         weights: Floats,
     ) -> "Confusion":
         """Add up weighted pairs of class positions."""
-        size = len(classes)
-        return cls(classes, new_labels, *pair_weights(actual, predicted, weights, (size, size)))
+        first, second, terms = PairSums.of(actual, predicted, weights, (len(classes),) * 2)
+        return cls(classes, new_labels, first, second, rounded(terms))
 
     @classmethod
     def pooled(cls, parts: Sequence["Confusion"]) -> "Confusion":
@@ -113,69 +131,6 @@ class Confusion:
         hits, scores = np.bincount(self.actual, self.hits, len(both)), np.full(len(both), np.nan)
         np.divide(2 * hits, both, out=scores, where=both > 0)
         return scores
-
-
-@frozen
-class Residuals:
-    """Weighted means of the squared and absolute errors and of the Poisson deviances, and the
-    target's mean and variance. The deviance is `None` for a negative target or prediction.
-
-    `points` has a prediction and its residual for some of the rows, to draw.
-    """
-
-    squared: float
-    absolute: float
-    mean: float
-    variance: float
-    deviance: float | None
-    points: Floats = field(converter=read_only, eq=False)
-
-    __reduce__ = reduce_to_fields
-
-    @classmethod
-    def of(cls, actual: Floats, predicted: Floats, weights: Floats) -> "Residuals":
-        """Summarise weighted pairs of numbers."""
-        errors = np.abs(actual - predicted)
-        # Measured from one of its own values, a constant target has a variance of exactly 0.
-        origin = actual.item(weights.argmax())
-        shifted = actual - origin
-        mean, drawn = weighted_mean(shifted, weights), _rows_to_draw(errors, weights)
-        return cls(
-            squared=weighted_mean(errors**2, weights),
-            absolute=weighted_mean(errors, weights),
-            mean=origin + mean,
-            variance=weighted_mean((shifted - mean) ** 2, weights),
-            deviance=_poisson_deviance(actual, predicted, weights),
-            points=np.column_stack([predicted[drawn], actual[drawn] - predicted[drawn]]),
-        )
-
-    @classmethod
-    def pooled(cls, parts: Sequence["Residuals"], weights: Floats) -> "Residuals":
-        """The residuals of all the parts' rows together, given the weight of each part."""
-        figures = [(part.squared, part.absolute, part.mean, part.variance) for part in parts]
-        squared, absolute, means, variances = np.array(figures).T
-        moments = np.column_stack([weights, means - means[0], variances])
-        _, mean, variance = pooled(moments, np.array([0]), classified=False)[0].tolist()
-        errors = weighted_mean(squared, weights), weighted_mean(absolute, weights)
-        deviances = np.array([part.deviance for part in parts])
-        deviance = None if None in deviances else weighted_mean(deviances, weights)
-        points = np.concatenate([part.points for part in parts])
-        return cls(*errors, parts[0].mean + mean, variance, deviance, points)
-
-
-def _rows_to_draw(errors: Floats, weights: Floats) -> Ints:
-    """All that have weight; or of many, the worst and a sample by weight that has no period."""
-    if np.count_nonzero(weights) <= _MOST_POINTS:
-        return positive(weights)
-    ends, worst = weights.cumsum(), (errors * (weights > 0)).argmax()
-    return np.unique(np.append(ends.searchsorted(_GOLDEN_STEPS * ends[-1]), worst))
-
-
-def _poisson_deviance(actual: Floats, predicted: Floats, weights: Floats) -> float | None:
-    rows = weights > 0
-    if min(actual[rows].min(), predicted[rows].min()) < 0:
-        return None
-    return 2 * weighted_mean(losses("poisson", actual[rows], predicted[rows]), weights[rows])
 
 
 def weighted_mean(values: Array, weights: Floats) -> float:

@@ -8,10 +8,11 @@ from typing import Any, Literal
 import numpy as np
 
 from pureforest.errors import DataError, SettingsError, check_choice, whole_number
+from pureforest.evaluation.class_sums import blocks
 from pureforest.evaluation.feature_importance import Importances
 from pureforest.evaluation.matrices import matrix_of
 from pureforest.evaluation.metrics import weighted_mean
-from pureforest.evaluation.scoring import blocks, report_on
+from pureforest.evaluation.scoring import report_on
 from pureforest.evaluation.uncertainty import require_weight
 from pureforest.pipeline import verb
 from pureforest.prediction.batches import estimated, predicted

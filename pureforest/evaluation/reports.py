@@ -9,7 +9,8 @@ from attrs import frozen
 
 from pureforest.errors import SettingsError, listing
 from pureforest.evaluation.calibration import Calibration, calibration_of
-from pureforest.evaluation.metrics import Confusion, Residuals, class_of_interest, weighted_mean
+from pureforest.evaluation.metrics import Confusion, class_of_interest, weighted_mean
+from pureforest.evaluation.residuals import Residuals
 from pureforest.evaluation.shares import Shares
 from pureforest.records.schema import Task
 from pureforest.records.text_tables import aligned, amount, name, share

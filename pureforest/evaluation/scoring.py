@@ -1,7 +1,7 @@
 """Score a model on labelled rows, or a learner on folds."""
 
 from collections.abc import Callable, Iterable
-from itertools import starmap
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,26 +9,23 @@ from attrs import evolve, frozen
 
 from pureforest.errors import SettingsError
 from pureforest.evaluation.calibration import Calibration
-from pureforest.evaluation.metrics import Confusion, Residuals, pair_weights, weighted_mean
+from pureforest.evaluation.class_sums import ClassSums
+from pureforest.evaluation.metrics import weighted_mean
 from pureforest.evaluation.reports import Report, headline, pooled_report
-from pureforest.evaluation.shares import Shares, ShareTally
+from pureforest.evaluation.residuals import ErrorSums, residuals_of
 from pureforest.evaluation.uncertainty import require_weight
 from pureforest.pipeline import verb
-from pureforest.prediction.batches import estimated, predicted
-from pureforest.prediction.routing import leaves_of
+from pureforest.prediction.batches import predicted
 from pureforest.progress import progress_bar
 from pureforest.records.dataset import Dataset
 from pureforest.records.decisions import Costs, cost_matrix
-from pureforest.records.estimates import decided, node_estimates, node_predictions
-from pureforest.records.models import Model, Tree, derived, trees_of
+from pureforest.records.models import Model, trees_of
 from pureforest.records.text_tables import aligned
 from pureforest.records.values import Label
 from pureforest.runtime.arrays import Array, Floats, Ints
 from pureforest.tables.datasets import dataset
 from pureforest.tables.matching.rows import Labelled, labelled_rows
 from pureforest.tables.sampling import held_out_folds
-
-_MOST_SHARES_AT_ONCE = 250_000
 
 
 @verb
@@ -50,14 +47,10 @@ def evaluate(model: Model, /, data: Dataset | Any) -> Report:
 
 def report_on(model: Model, rows: Labelled) -> Report:
     """`evaluate`, on rows that are already encoded."""
-    require_weight(rows.weights)
-    if not model.schema.classes:
-        return _numbers_report(model, rows.target, predicted(model, rows.cells), rows.weights)
-    if isinstance(model, Tree):
-        return _leaves_report(model, rows)
-    parts = blocks(len(rows.target), len(rows.classes))
-    estimates = ((np.r_[part], estimated(model, rows.cells.part(part))) for part in parts)
-    return report_from(model, rows.classes, rows.target, rows.weights, estimates)
+    if model.schema.classes:
+        return classes_report(model, ClassSums.of(model, rows))
+    answers = predicted(model, rows.cells)
+    return numbers_report(model, partial(ErrorSums.of, rows.target, answers, rows.weights))
 
 
 def report_from(
@@ -68,64 +61,28 @@ def report_from(
     estimates: Iterable[tuple[Ints, Floats]],
 ) -> Report:
     """A report on the rows that `estimates` gives, block by block, each with its estimates."""
-    judged: list[tuple[Array, Array, Floats]] = []
-
-    def tally(rows: Ints, block: Floats) -> ShareTally:
-        judged.append((actual[rows], decided(model, block), weights[rows]))
-        return ShareTally.of_rows(block, actual[rows], weights[rows], len(classes))
-
-    if not classes:
-        rows, numbers = map(np.concatenate, zip(*estimates, strict=True))
-        return _numbers_report(model, actual[rows], numbers[:, 0], weights[rows])
-    shares = Shares.of(len(classes), len(actual), starmap(tally, estimates))
-    truth, answers, counted = map(np.concatenate, zip(*judged, strict=True))
-    return _classes_report(model, classes, len(truth), (truth, answers, counted), shares)
+    if classes:
+        return classes_report(model, ClassSums.by_row(model, classes, actual, weights, estimates))
+    rows, numbers = map(np.concatenate, zip(*estimates, strict=True))
+    return numbers_report(model, partial(ErrorSums.of, actual[rows], numbers[:, 0], weights[rows]))
 
 
-def blocks(n_rows: int, n_columns: int, most: int = _MOST_SHARES_AT_ONCE) -> list[slice]:
-    """Runs of rows whose estimates have about `most` cells."""
-    step = max(1, most // n_columns)
-    return [slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
+def numbers_report(model: Model, sums_about: Callable[[float], ErrorSums]) -> Report:
+    """The report of a regression, given a way to sum up its rows about any origin."""
+    return Report(model.schema.target, *residuals_of(model, sums_about))
 
 
-def _leaves_report(tree: Tree, rows: Labelled) -> Report:
-    """A tree gives all the rows of a leaf one estimate, so they are added up first."""
-    size, reached = len(rows.classes), leaves_of(tree, rows.cells)
-    leaf, actual, weights = pair_weights(reached, rows.target, rows.weights, (tree.n_nodes, size))
-    leaves, place = np.unique(leaf, return_inverse=True)
-
-    def tally(part: slice) -> ShareTally:
-        pairs = slice(*place.searchsorted([part.start, part.stop]))
-        class_weights = np.zeros((len(leaves[part]), size))
-        class_weights[place[pairs] - part.start, actual[pairs]] = weights[pairs]
-        return ShareTally.of_leaves(node_estimates(tree, leaves[part]), class_weights)
-
-    shares = Shares.of(size, len(reached), map(tally, blocks(len(leaves), size)))
-    pairs = actual, derived(tree, node_predictions)[leaf], weights
-    report = _classes_report(tree, rows.classes, len(reached), pairs, shares)
-    return evolve(report, weight=float(rows.weights.sum()))
-
-
-def _numbers_report(model: Model, actual: Floats, answers: Floats, weights: Floats) -> Report:
-    residuals = Residuals.of(actual, answers, weights)
-    return Report(model.schema.target, len(actual), float(weights.sum()), residuals)
-
-
-def _classes_report(
-    model: Model,
-    classes: tuple[Label, ...],
-    n_rows: int,
-    pairs: tuple[Array, Array, Floats],
-    shares: Shares,
-) -> Report:
-    """`pairs` are the actual and the predicted positions among `classes`, and their weights."""
-    schema, cost = model.schema, None
-    tally = Confusion.of(classes, classes[len(schema.classes) :], *pairs)
+def classes_report(model: Model, sums: ClassSums) -> Report:
+    """The report of a classifier."""
+    require_weight(sums.pairs.terms)
+    (tally, shares), cost = sums.judged(model), None
     if isinstance(model.decision, Costs):
-        costs = cost_matrix(schema, model.decision).of(tally.actual, tally.predicted)
+        costs = cost_matrix(model.schema, model.decision).of(tally.actual, tally.predicted)
         cost = weighted_mean(costs, tally.weights)
-    weight = float(pairs[2].sum())
-    return Report(schema.target, n_rows, weight, tally, shares, schema.positive, cost)
+    schema = model.schema
+    return Report(
+        schema.target, sums.n_rows, sums.pairs.total, tally, shares, schema.positive, cost
+    )
 
 
 @frozen(repr=False)

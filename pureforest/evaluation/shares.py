@@ -1,7 +1,9 @@
 """The shares that a model gave each class, against what happened: all that scores of risk need."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import zip_longest
 from math import nan
 from typing import NamedTuple
 
@@ -9,12 +11,14 @@ import numpy as np
 from attrs import field, frozen
 
 from pureforest.records.schema import reduce_to_fields
-from pureforest.runtime.arrays import Array, Floats, read_only
+from pureforest.records.sums import exact_sums, rounded
+from pureforest.runtime.arrays import Array, Flags, Floats, read_only
 
 _LEAST_SHARE = float(np.finfo(np.float64).eps)
 _ROUNDING = 1e-10
-# Past both limits, shares keep only their leading bits, so that equal ones can be merged.
-_MOST_EXACT_SHARES, _MOST_EXACT_SHARES_PER_ROW, _LEADING_BITS = 2_000_000, 30, 8
+# Past both limits, shares keep only as many leading bits as leave few enough distinct ones.
+_MOST_EXACT_SHARES, _MOST_EXACT_SHARES_PER_ROW = 2_000_000, 30
+_FEWEST_BITS, _ALL_BITS = 8, 53
 
 
 class ShareTally(NamedTuple):
@@ -52,18 +56,49 @@ class ShareTally(NamedTuple):
 
     def merged(self) -> "ShareTally":
         """One entry for each class and share, in that order."""
-        order = self.share.argsort()
-        order = order[self.label[order].argsort(kind="stable")]
-        label, share = self.label[order], self.share[order]
-        is_first = np.append(True, (label[1:] != label[:-1]) | (share[1:] != share[:-1]))
-        starts = np.flatnonzero(is_first)
-        sums = (np.add.reduceat(each[order], starts) for each in (self.hits, self.misses))
-        return ShareTally(label[starts], share[starts], *sums)
+        label, share, hits, misses = self._summed()
+        return ShareTally(label, share, rounded(hits), rounded(misses))
 
-    def rounded(self) -> "ShareTally":
-        fraction, exponent = np.frexp(self.share)
-        whole = np.rint(np.ldexp(fraction, _LEADING_BITS))
-        return self._replace(share=np.ldexp(whole, exponent - _LEADING_BITS))
+    def _summed(self) -> tuple[Array, Floats, Floats, Floats]:
+        """Each distinct class and share, in that order, with the terms of its hits and misses."""
+        order = self.share.argsort()
+        order = order.take(self.label.take(order).argsort(kind="stable"))
+        label, share = self.label.take(order), self.share.take(order)
+        is_first = _are_first(label, share)
+        starts, entry = is_first.nonzero()[0], np.empty(len(order), np.int64)
+        entry[order] = is_first.cumsum() - 1
+        hits, misses = (exact_sums(each, entry, len(starts)) for each in (self.hits, self.misses))
+        return label.take(starts), share.take(starts), hits, misses
+
+    def compacted(self, bits: int) -> tuple["ShareTally", int]:
+        """A few entries for each class and share, with exactly the same sums. The shares keep as
+        many of their `bits` as leave few enough of them, whichever rows were added up first."""
+        label, share, hits, misses = self._replace(share=_coarse(self.share, bits))._summed()
+
+        def are_too_many(fewer: int) -> bool:
+            return bool(_are_first(label, _coarse(share, fewer)).sum() > _MOST_EXACT_SHARES)
+
+        entries = zip_longest(hits, misses, fillvalue=np.zeros(len(label)))
+        tally = ShareTally.joined([ShareTally(label, share, *each) for each in entries])
+        if len(label) > _MOST_EXACT_SHARES and bits > _FEWEST_BITS:
+            fitting = bisect_left(range(_FEWEST_BITS + 1, bits), True, key=are_too_many)
+            return tally.compacted(_FEWEST_BITS + fitting)
+        used = ((tally.hits != 0) | (tally.misses != 0)).nonzero()[0]
+        return ShareTally(*(each.take(used) for each in tally)), bits
+
+
+def _are_first(label: Array, share: Floats) -> Flags:
+    is_first = np.ones(len(label), bool)
+    is_first[1:] = (label[1:] != label[:-1]) | (share[1:] != share[:-1])
+    return is_first
+
+
+def _coarse(shares: Floats, bits: int) -> Floats:
+    """The middle of all the shares that have the same leading bits; but 0 and 1 stay."""
+    if not (dropped := _ALL_BITS - bits):
+        return shares
+    middles = (shares.view(np.int64) >> dropped << dropped | 1 << dropped - 1).view(np.float64)
+    return np.where(shares > 0, np.minimum(middles, 1), 0)
 
 
 def _of_the_others(weights: Array) -> Floats:
@@ -80,10 +115,14 @@ def _frozen(tally: ShareTally) -> ShareTally:
 
 @frozen(eq=False)
 class Shares:
-    """A tally over `n_classes`, which is sorted only when a score is first asked for."""
+    """A tally over `n_classes`, which is sorted only when a score is first asked for.
+
+    Its shares have kept so many leading `bits`.
+    """
 
     n_classes: int
     tally: ShareTally = field(converter=_frozen)
+    bits: int = _ALL_BITS
 
     __reduce__ = reduce_to_fields
 
@@ -92,31 +131,37 @@ class Shares:
         """Gather the tallies of some rows, in memory that does not grow as rows times classes."""
         most = max(_MOST_EXACT_SHARES, _MOST_EXACT_SHARES_PER_ROW * n_rows)
         kept: list[ShareTally] = []
-        seen = waiting = 0
+        seen, waiting, bits = 0, 0, _ALL_BITS
         for part in parts:
             kept.append(part)
             seen, waiting = seen + len(part.share), waiting + len(part.share)
             if waiting > most:
-                kept, waiting = [ShareTally.joined(kept).rounded().merged()], 0
-        whole = ShareTally.joined(kept)
-        return cls(n_classes, whole.rounded().merged() if seen > most else whole)
+                so_far, bits = ShareTally.joined(kept).compacted(bits)
+                kept, waiting = [so_far], 0
+        shares = cls(n_classes, ShareTally.joined(kept), bits)
+        return shares.compacted() if seen > most else shares
 
     @classmethod
-    def pooled(cls, n_classes: int, parts: Iterable[tuple[Array, "Shares"]]) -> "Shares":
+    def pooled(cls, n_classes: int, parts: Sequence[tuple[Array, "Shares"]]) -> "Shares":
         """The parts together, each with the new position of each of its classes."""
         kind = np.min_scalar_type(n_classes)
         moved = [
             part.tally._replace(label=places.astype(kind)[part.tally.label])
             for places, part in parts
         ]
-        return cls(n_classes, ShareTally.joined(moved))
+        return cls(n_classes, ShareTally.joined(moved), min(part.bits for _, part in parts))
+
+    def compacted(self) -> "Shares":
+        """The same, in memory that does not grow with the rows."""
+        return Shares(self.n_classes, *self.tally.compacted(self.bits))
 
     @cached_property
     def whole(self) -> ShareTally:
         """The merged tally, with the misses at a share of 0 written out."""
         tally, size = self.tally, self.n_classes
-        others = _of_the_others(np.bincount(tally.label, tally.hits, size))
-        unlisted = others - np.bincount(tally.label, tally.misses, size)
+        hits, misses = (rounded(exact_sums(each, tally.label, size)) for each in tally[2:])
+        others = _of_the_others(hits)
+        unlisted = others - misses
         label = np.flatnonzero(unlisted > _ROUNDING * others).astype(tally.label.dtype)
         zeros = np.zeros(len(label))
         at_zero = ShareTally(label, zeros, zeros, unlisted[label])

@@ -10,8 +10,9 @@ from matplotlib.ticker import FixedLocator, LogLocator, NullFormatter, StrMethod
 
 from pureforest.errors import DataError, SettingsError, check_choice
 from pureforest.evaluation.feature_importance import Importances
-from pureforest.evaluation.metrics import Confusion, Residuals
+from pureforest.evaluation.metrics import Confusion
 from pureforest.evaluation.reports import Report, class_in_focus, headline
+from pureforest.evaluation.residuals import Residuals
 from pureforest.evaluation.shares import Shares
 from pureforest.pruning.steps import PruningCurve, PruningPath
 from pureforest.reading.figures.canvas import axes_for, figure_of, lettering
