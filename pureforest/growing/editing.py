@@ -8,20 +8,22 @@ import numpy as np
 from attrs import evolve
 
 from pureforest.errors import DataError, SettingsError, listing, warn, whole_number
-from pureforest.growing.evidence import with_evidence
+from pureforest.growing.evidence import Evidence
 from pureforest.growing.grafting import grafted, reachable_nodes, restricted, stump
 from pureforest.growing.monotonicity import disordered
 from pureforest.growing.training_data import mean_row_weight
 from pureforest.pipeline import verb
 from pureforest.prediction.routing import leaves_of
-from pureforest.records.cells import still_complete
 from pureforest.records.criteria import check_target
 from pureforest.records.dataset import Dataset
-from pureforest.records.models import Boosted, Forest, M, Tree, require_tree, trees_of
+from pureforest.records.models import Boosted, Forest, M, Model, Tree, require_tree, trees_of
 from pureforest.records.questions import Question
-from pureforest.records.settings import Settings
+from pureforest.records.schema import Schema
+from pureforest.records.table import NodeTable
+from pureforest.records.values import Label
 from pureforest.records.verbs import model_verb
 from pureforest.records.weighting import sampled_weights
+from pureforest.runtime.arrays import Floats
 from pureforest.runtime.threads import thread_count, threaded_map
 from pureforest.tables.matching.conforming import dataset_under
 from pureforest.tables.matching.rows import Labelled, labelled_rows
@@ -42,12 +44,21 @@ def refit(model: M, /, data: Dataset | Any) -> M:
     >>> pf.refit(tree, {"x": [0, 1, 2, 5], "y": ["a", "a", "b", "b"]}).nodes[1].summary
     Counts(classes=('a', 'b'), weights=(2.0, 1.0))
     """
+    return like(model, _recounted(refittable_trees(model), data))
+
+
+def refittable_trees(model: Model) -> tuple[Tree, ...]:
+    """The trees of a model that `refit` takes."""
     if isinstance(model, Boosted):
         raise SettingsError(
             "refit takes a Tree or a Forest. The leaves of a Boosted model are steps of its own "
             "training, which counting rows cannot give: refit it in its library, and import it."
         )
-    trees = _recounted(trees_of(model, "refit"), data)
+    return trees_of(model, "refit")
+
+
+def like(model: M, trees: Sequence[Tree]) -> M:
+    """These trees as a model of the same kind."""
     return cast("M", trees[0] if isinstance(model, Tree) else Forest(trees))
 
 
@@ -86,55 +97,91 @@ def replace(tree: Tree, /, *, node: int, question: Question, data: Dataset | Any
 
 def _recounted(trees: Sequence[Tree], data: Any) -> list[Tree]:
     schema = trees[0].schema
-    asked = sorted({each for tree in trees for each in tree.asked})
-    rows = labelled_rows(schema, data, asked)
-    if unknown := rows.classes[len(schema.classes) :]:
+    rows = labelled_rows(schema, data, sorted({each for tree in trees for each in tree.asked}))
+    require_countable(schema, rows.classes, bool(rows.weights.any()))
+    return kept_monotone(counted_trees(trees, rows, _drawn_from(trees, data)))
+
+
+def require_countable(schema: Schema, classes: Sequence[Label], has_weight: bool) -> None:
+    """Refuse rows with other classes than the schema's, or with no weight."""
+    if unknown := classes[len(schema.classes) :]:
         raise DataError(
             f"Column {schema.target!r} has labels that the model lacks: {listing(unknown)}. Drop "
             "those rows, or keep the questions under new classes with build(data, start=tree)."
         )
-    if not rows.weights.any():
+    if not has_weight:
         raise DataError("Every row has a weight of 0, so there is nothing to count.")
-    drawn_from, row_weight = _drawn_from(trees, data), mean_row_weight(rows.weights)
-    threads = min(thread_count(), len(trees)) if len(rows.target) >= _ROWS_WORTH_THREADS else 1
-    results = list(
-        threaded_map(lambda tree: _counted(tree, rows, drawn_from, row_weight), trees, threads)
-    )
-    if lost := sorted({name for _, names in results for name in names}):
-        warn(
-            f"On these rows the estimates are out of the order that monotone set for "
-            f"{listing(lost)}, so that is dropped. To keep it, prune first, or build anew."
-        )
-    schema = evolve(schema, complete=still_complete(schema, rows.cells, asked))
-    return [evolve(tree, schema=schema) for tree, _ in results]
+
+
+def has_samples(trees: Sequence[Tree]) -> bool:
+    """Whether some tree remembers which rows it drew."""
+    return any(tree.settings and tree.settings.sample for tree in trees)
 
 
 def _drawn_from(trees: Sequence[Tree], data: Any) -> Dataset | None:
     """The data with all its columns, if a tree may have drawn its sample from it."""
-    if any(tree.settings and tree.settings.sample for tree in trees):
+    if has_samples(trees):
         with suppress(DataError):  # Then it is not the training table, which had every column.
             return data if isinstance(data, Dataset) else dataset_under(trees[0].schema, data)
     return None
 
 
-def _counted(
-    tree: Tree, rows: Labelled, drawn_from: Dataset | None, row_weight: float
-) -> tuple[Tree, set[str]]:
-    """A tree with the rows' evidence, and the features in which it is no longer monotone."""
-    schema, settings, weights = tree.schema, tree.settings or Settings(tree.criterion), rows.weights
-    check_target(schema, tree.criterion, rows.target)
-    if settings.sample and drawn_from and settings.sample.data == drawn_from.fingerprint:
-        weights = sampled_weights(drawn_from, settings)
-    else:
-        settings = evolve(settings, sample=None)
-    leaves = leaves_of(tree, rows.cells)
-    table = with_evidence(tree.table, leaves, schema, rows.target, weights, settings)
-    decision = tree.decision
-    if settings.weighted_counts and decision is None:  # Its labels lay in the counts.
-        totals = np.bincount(rows.target, rows.weights, len(schema.classes))
-        decision = settings.decision(schema.classes, totals.astype(np.float64))
-    faulty = disordered(schema, settings, table) if settings.monotone else ()
-    lost = {schema.names[table.feature[node]] for node in faulty}
-    monotone = tuple(each for each in settings.monotone if each[0] not in lost)
-    settings = evolve(settings, monotone=monotone, row_weight=row_weight, weighted_counts=False)
-    return Tree.from_table(schema, table, tree.settings and settings, decision), lost
+def counted_trees(trees: Sequence[Tree], rows: Labelled, drawn_from: Dataset | None) -> list[Tree]:
+    """The trees with the rows' evidence, which may break `monotone`."""
+    schema, row_weight = trees[0].schema, mean_row_weight(rows.weights)
+    for criterion in {tree.criterion for tree in trees}:
+        check_target(schema, criterion, rows.target)
+    whole, totals = Evidence(schema, rows.target, rows.weights), np.zeros(0)
+    if any(tree.settings and tree.settings.weighted_counts for tree in trees):
+        totals = np.bincount(rows.target, rows.weights, len(schema.classes)).astype(np.float64)
+    threads = thread_count() if len(rows.target) >= _ROWS_WORTH_THREADS else 1
+    threads_each = max(threads // len(trees), 1)
+
+    def counted(tree: Tree) -> Tree:
+        evidence, sample = whole, tree.settings.sample if tree.settings else None
+        if sample and drawn_from and sample.data == drawn_from.fingerprint:
+            evidence = Evidence(
+                schema, rows.target, sampled_weights(drawn_from, tree.settings), True
+            )
+        leaves = leaves_of(tree, rows.cells, threads_each)
+        table = evidence.counted_into(tree.table, leaves, tree.criterion, threads_each)
+        return with_table(tree, table, row_weight, totals, keeps_sample=evidence.is_sample)
+
+    return list(threaded_map(counted, trees, min(threads, len(trees))))
+
+
+def with_table(
+    tree: Tree, table: NodeTable, row_weight: float, totals: Floats, keeps_sample: bool = False
+) -> Tree:
+    """The tree with a table of new evidence, and settings that are true of that.
+
+    `totals` are the classes' weights in all the rows.
+    """
+    settings, decision = tree.settings, tree.decision
+    if settings is not None:
+        if settings.weighted_counts and decision is None:  # Its labels lay in the counts.
+            decision = settings.decision(tree.schema.classes, totals)
+        sample = settings.sample if keeps_sample else None
+        settings = evolve(settings, sample=sample, row_weight=row_weight, weighted_counts=False)
+    return Tree.from_table(tree.schema, table, settings, decision)
+
+
+def kept_monotone(trees: Sequence[Tree]) -> list[Tree]:
+    """The trees, less each `monotone` feature that their estimates break, with one warning."""
+    kept, all_lost = [], set[str]()
+    for tree in trees:
+        if (settings := tree.settings) and settings.monotone:
+            table = tree.table
+            faulty = disordered(tree.schema, settings, table)
+            lost = {tree.schema.names[table.feature[node]] for node in faulty}
+            monotone = tuple(each for each in settings.monotone if each[0] not in lost)
+            tree = evolve(tree, settings=evolve(settings, monotone=monotone))
+            all_lost |= lost
+        kept.append(tree)
+    if all_lost:
+        warn(
+            f"On these rows the estimates are out of the order that monotone set for "
+            f"{listing(sorted(all_lost))}, so that is dropped. To keep it, prune first, or build "
+            "anew."
+        )
+    return kept

@@ -1,19 +1,18 @@
 """Count rows into a table of questions, to the very bits that growing would have stored."""
 
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from attrs import evolve
+from attrs import evolve, frozen
+from toolz import count
 
 from pureforest.growing.grafting import followed
-from pureforest.growing.grower import Grower
-from pureforest.growing.training_data import prepare
-from pureforest.kernels.dealing import deal_rows
+from pureforest.kernels.argsorting import packed_keys, sort_packed
+from pureforest.kernels.dealing import DealtRows, Slices, sum_and_deal
 from pureforest.kernels.growth.structures import OPEN
 from pureforest.records.cases import are_whole
-from pureforest.records.columns import rank_columns
 from pureforest.records.criteria import CRITERIA, Criterion
-from pureforest.records.dataset import Dataset
 from pureforest.records.measures import gains, impurities_and_gains
 from pureforest.records.pooling import families, summarize_parts, summed_up
 from pureforest.records.schema import Schema
@@ -26,11 +25,101 @@ from pureforest.records.table import (
     implied_estimates,
     node_weights,
 )
-from pureforest.runtime.arrays import Array, Floats, offsets
-from pureforest.runtime.threads import checkpoint
+from pureforest.runtime.arrays import Array, Floats, Ints, offsets, positive
+from pureforest.runtime.threads import checkpoint, threaded_map
 
-_ROWS_PER_CALL = 4_000_000
-_STEPS_PER_ROW = 4
+_STEPS_PER_ROW = 12
+_ROWS_WORTH_A_THREAD = 100_000
+
+
+@frozen(eq=False)
+class Evidence:
+    """Rows to count into any number of trees. Those of a bootstrap sample keep their order."""
+
+    schema: Schema
+    target: Array
+    weights: Floats
+    is_sample: bool = False
+
+    def counted_into(
+        self, table: NodeTable, leaves: Array, criterion: Criterion, threads: int = 1
+    ) -> NodeTable:
+        """The same questions, with every figure that of the rows, which end at `leaves`."""
+        if self._are_counts:
+            size = len(table), len(self.schema.classes)
+            counts = summarize_parts(self.target, self.weights, leaves.astype(np.int64), *size)
+            table = evolve(table, summary=summed_up(table, counts, classified=True))
+        else:
+            table = self._summed_in_order(table, leaves, criterion, threads)
+        return estimated(measured(table, criterion), criterion)
+
+    @cached_property
+    def _are_counts(self) -> bool:
+        """Such sums are exact in any order."""
+        return bool(self.schema.classes) and are_whole(self.weights)
+
+    @cached_property
+    def _in_order(self) -> tuple[Array, Floats, Floats]:
+        """The rows that have weight as the engine adds them, and their targets and weights."""
+        rows, target, weights = None, self.target.astype(np.float64, copy=False), self.weights
+        if self.is_sample or weights.min() == 0:
+            rows = positive(weights)
+            target, weights = target[rows], weights[rows]
+            if self.is_sample:
+                return rows, target, weights
+        if self.schema.classes:  # Each class has a sum of its own.
+            order, weights = _sorted(weights)
+            target = target.take(order)
+        else:
+            order, target, weights = _by_target_and_weight(target, weights)
+        return order if rows is None else rows.take(order), target, weights
+
+    def _summed_in_order(
+        self, table: NodeTable, leaves: Array, criterion: Criterion, threads: int
+    ) -> NodeTable:
+        order, target, weights = self._in_order
+        leaves, size = leaves.take(order), len(order)
+        nodes = slices_of(table, leaves)
+        start, stop = (nodes[each].astype(np.int64) for each in ("start", "stop"))
+        slices = Slices(table.first_child, table.arity, start, stop, start.copy())
+        places, weights_vary = start.astype(np.uint32).take(leaves), weights.min() < weights.max()
+        rows = DealtRows(target.copy(), weights.copy(), places, CRITERIA[criterion].impurity)
+        spare = np.empty(size) if weights_vary else rows.weights
+        dealt = DealtRows(np.empty(size), spare, np.empty_like(places), rows.impurity)
+        numbers, deviance = np.arange(size, dtype=np.uint32), np.zeros(len(table))
+        summary = np.zeros((len(table), len(self.schema.classes) or N_MOMENTS))
+        kernel = sum_and_deal.sized(_STEPS_PER_ROW * size * len(table.level_start))
+
+        def work(nodes: Ints) -> None:
+            kernel(nodes, slices, numbers, rows, dealt, bool(weights_vary), summary, deviance)
+
+        sizes = stop - start
+        for first, last in pairwise(table.level_start.tolist()):
+            checkpoint()
+            level = first + positive(sizes[first:last])
+            if threads > 1 and sizes[level].sum() > 2 * _ROWS_WORTH_A_THREAD:
+                _, cuts = np.unique(start[level] // _ROWS_WORTH_A_THREAD, return_index=True)
+                count(threaded_map(work, np.split(level, cuts[1:]), threads))
+            else:
+                work(level)
+            rows, dealt = dealt, rows
+        return evolve(table, summary=summary, impurity=deviance)
+
+
+def _sorted(column: Floats) -> tuple[Array, Floats]:
+    return sort_packed(*packed_keys(np.ascontiguousarray(column)))
+
+
+def _by_target_and_weight(target: Floats, weights: Floats) -> tuple[Array, Floats, Floats]:
+    """`lexsort`, at a few times its speed, with both columns in that order."""
+    order, target = _sorted(target)
+    if weights.min() == weights.max():
+        return order, target, weights
+    if not (is_new := target[1:] != target[:-1]).all():
+        by_weight, _ = _sorted(weights.take(order))
+        keys = np.append(0, is_new.cumsum()).take(by_weight) << 32 | np.arange(len(order))
+        order = order.take(by_weight).take(np.sort(keys) & (1 << 32) - 1)
+    return order, target, weights.take(order)
 
 
 def with_evidence(
@@ -41,16 +130,9 @@ def with_evidence(
     weights: Floats,
     settings: Settings,
 ) -> NodeTable:
-    """The same questions, with every figure that of the rows, which end at `leaves`."""
-    classes = len(schema.classes)
-    if classes and are_whole(weights):  # Exact in any order.
-        counts = summarize_parts(target, weights, leaves.astype(np.int64), len(table), classes)
-        table = evolve(table, summary=summed_up(table, counts, classified=True))
-    else:
-        bare = Schema([], schema.target, schema.classes)
-        rows = Dataset(bare, rank_columns([], len(target)), target, weights)
-        table = _summed_by_engine(table, leaves, rows, settings)
-    return estimated(measured(table, settings.criterion), settings.criterion)
+    """`Evidence.counted_into`, for one tree that has these settings."""
+    evidence = Evidence(schema, target, weights, settings.sample is not None)
+    return evidence.counted_into(table, leaves, settings.criterion)
 
 
 def measured(table: NodeTable, criterion: Criterion) -> NodeTable:
@@ -89,35 +171,3 @@ def slices_of(table: NodeTable, leaves: Array) -> Array:
     nodes["start"], nodes["stop"], nodes["depth"] = start, start + sizes, table.depth
     nodes["lowest"], nodes["highest"] = -np.inf, np.inf
     return nodes
-
-
-def _summed_by_engine(
-    table: NodeTable, leaves: Array, data: Dataset, settings: Settings
-) -> NodeTable:
-    """Level by level, the engine closes each node as a leaf, since it is told to go no deeper."""
-    depth = len(table.level_start)
-    plain = Settings(settings.criterion, max_depth=depth, sample=settings.sample)
-    grower = Grower(prepare(data, plain, data.weights, 1), plain, data.weights, 1)
-    own_leaves = leaves[grower.numbers]
-    nodes = slices_of(table, own_leaves)
-    nodes["depth"] = depth
-    start, stop = nodes["start"].copy(), nodes["stop"].copy()
-    rows = np.stack([grower.numbers, start[own_leaves].astype(np.uint32)])
-    cursor, spare = start.copy(), np.empty_like(rows)
-    deal = deal_rows.sized(_STEPS_PER_ROW * grower.n_rows * depth)
-    summary = np.zeros((len(table), len(data.schema.classes) or N_MOMENTS))
-    impurity = np.zeros(len(table))
-    for first, last in pairwise(table.level_start.tolist()):
-        level = first + np.flatnonzero(start[first:last] < stop[first:last])
-        stack = nodes[level]
-        while len(stack):
-            checkpoint()
-            batch = grower.close(stack, _ROWS_PER_CALL)
-            closed = level[len(batch.open) : len(stack)][::-1]
-            summary[closed], impurity[closed] = batch.summary, batch.closed["impurity"]
-            stack = stack[: len(batch.open)]
-        if len(branches := level[table.arity[level] > 0]):
-            deal(branches, table.first_child, table.arity, start, stop, cursor, rows, spare)
-            dealt = slice(start[branches[0]], stop[branches[-1]])
-            grower.numbers[dealt] = rows[0, dealt]
-    return evolve(table, summary=summary, impurity=impurity)

@@ -1,37 +1,84 @@
-"""Deal rows to the children of branches, when each row's leaf is already known.
+"""Sum up each node's rows as growing would, when each row's leaf is already known.
 
-A node is a slice of one array of row numbers, as in growing, and its rows keep their order. A row's
-`place` is where its leaf's slice starts, so its child is the last that starts there or before.
+A node is a slice of the rows, as in growing, and dealing them to its children keeps their order.
+A row's place is where its leaf's slice starts: its child is the last that starts there or before.
 """
 
-from pureforest.runtime.arrays import Array, Ints, at, wide
-from pureforest.runtime.compiling import Kernel
+from typing import Any, NamedTuple
+
+from pureforest.kernels.growth.criteria import POISSON, SQUARED_ERROR
+from pureforest.kernels.growth.node_stats import mean_loss, take_moments
+from pureforest.runtime.arrays import Array, Floats, Ints, at, wide
+from pureforest.runtime.compiling import Kernel, inlined
+
+
+class DealtRows(NamedTuple):
+    """Each row's target, weight and place. It is all that the engine reads to sum up a node."""
+
+    values: Floats
+    weights: Floats
+    places: Array
+    impurity: int
+
+
+class Slices(NamedTuple):
+    """For each node. A child's `cursor` moves from its start to its stop."""
+
+    first_child: Ints
+    arity: Ints
+    start: Ints
+    stop: Ints
+    cursor: Ints
 
 
 @Kernel
-def deal_rows(
-    branches: Ints,
-    first_child: Ints,
-    arity: Ints,
-    start: Ints,
-    stop: Ints,
-    cursor: Ints,
-    rows: Array,
-    spare: Array,
+def sum_and_deal(
+    nodes: Ints,
+    slices: Slices,
+    numbers: Array,
+    rows: Any,
+    dealt: DealtRows,
+    weights_vary: bool,
+    summary: Floats,
+    deviance: Floats,
 ) -> None:
-    """Partition the branches' slices of `rows`, which pairs each number with its place.
+    """Fill in the nodes' `summary` and any `deviance`, and their children's rows in `dealt`.
 
-    Each child's `cursor` moves from its start to its stop.
+    `rows` are `DealtRows` too, and `numbers` count them from 0.
     """
-    for branch in branches:
-        for i in range(start[branch], stop[branch]):
-            child, size = wide(first_child[branch]), wide(arity[branch])
+    for node in nodes:
+        own = numbers[slices.start[node] : slices.stop[node]]
+        if rows.impurity < SQUARED_ERROR:
+            for i in own:
+                summary[node, at(rows.values[i])] += rows.weights[i]
+        else:
+            _, spread, _ = take_moments(rows, own, summary[node])
+            if spread and rows.impurity == POISSON:
+                deviance[node] = mean_loss(rows, rows, own, summary[node])
+        if slices.arity[node]:
+            _deal(node, slices, rows, dealt, weights_vary)
+
+
+@inlined
+def _deal(node: int, slices: Slices, rows: DealtRows, dealt: DealtRows, weights_vary: bool) -> None:
+    first, arity = slices.first_child[node], slices.arity[node]
+    # Two children's cursors stay in registers.
+    left, middle = slices.start[first], slices.start[first + 1]
+    right = middle
+    for i in range(slices.start[node], slices.stop[node]):
+        place = rows.places[at(i)]
+        if arity == 2:
+            is_right = wide(place >= middle)
+            to = left + is_right * (right - left)
+            left, right = left + 1 - is_right, right + is_right
+        else:
+            child, size = first, arity
             while size > 1:
                 half = size >> 1
-                child += half * wide(start[at(child + half)] <= rows[1, at(i)])
+                child += half * wide(slices.start[at(child + half)] <= place)
                 size -= half
-            to = at(cursor[at(child)])
-            spare[0, to], spare[1, to] = rows[0, at(i)], rows[1, at(i)]
-            cursor[at(child)] += 1
-        for i in range(start[branch], stop[branch]):
-            rows[0, at(i)], rows[1, at(i)] = spare[0, at(i)], spare[1, at(i)]
+            to = slices.cursor[at(child)]
+            slices.cursor[at(child)] += 1
+        dealt.values[at(to)], dealt.places[at(to)] = rows.values[at(i)], place
+        if weights_vary:
+            dealt.weights[at(to)] = rows.weights[at(i)]

@@ -54,14 +54,14 @@ def summarize_node(
     )
     origin, spread, majority = 0.0, 1.0, 0
     if params.is_regression:
-        origin, spread, lightest = _take_moments(table, own.numbers, summary)
+        origin, spread, lightest = take_moments(table, own.numbers, summary)
     else:
         lightest = _weigh_classes(table, params, own.numbers, summary, scratch.total)
     weight = weight_of(summary, params.is_regression)
     impurity = impurity_of(summary, params.impurity)
     if params.is_deviance and spread:  # Its gains need the means themselves, not their distances.
         origin, spread = 0.0, origin + spread
-        impurity = _mean_loss(table, params, own.numbers, summary)
+        impurity = mean_loss(table, params, own.numbers, summary)
     low_unit = 0.0
     if lightest < LIGHT * weight and spread:
         scaled = summary[2] / spread / spread if params.is_regression else impurity
@@ -193,9 +193,7 @@ def _class_loss(params: Parameters, scratch: Scratch, width: int, low_unit: floa
 
 
 @spliced
-def _take_moments(
-    table: RankedTable, numbers: Array, summary: Floats
-) -> tuple[float, float, float]:
+def take_moments(table: RankedTable, numbers: Array, summary: Floats) -> tuple[float, float, float]:
     """Fill in weight, mean and variance. Give the least value, the range and the least weight.
 
     Distances are added up, not values: first from the heaviest row, and then from the mean that
@@ -226,7 +224,7 @@ def _take_moments(
 
 
 @spliced
-def _mean_loss(table: RankedTable, params: Parameters, numbers: Array, summary: Floats) -> float:
+def mean_loss(table: RankedTable, params: Parameters, numbers: Array, summary: Floats) -> float:
     loss = 0.0
     for i in range(len(numbers)):
         share = table.weights[numbers[i]] / summary[0]
