@@ -15,6 +15,7 @@ from distributed import Client, LocalCluster
 
 import pureforest as pf
 import pureforest.dask as pfd
+from pureforest.dask import counting, schemas
 from tests.public_data import read_table
 
 
@@ -117,7 +118,7 @@ def test_more_partitions_than_rows(table):
 def test_a_table_sorted_by_label_loses_under_a_point():
     adult = read_table("tables/adult")
     train, test = adult[:32561].sort_values("income", ignore_index=True), adult[32561:]
-    with mock.patch.object(pfd, "dataset", side_effect=pf.dataset) as encode:
+    with mock.patch.object(schemas, "dataset", side_effect=pf.dataset) as encode:
         spread = pfd.build_forest(dd.from_pandas(train, npartitions=8))
     _sample, *sizes, _classes = [len(call.args[0]) for call in encode.call_args_list]
     assert sum(sizes) == len(train)
@@ -211,8 +212,8 @@ def test_columns_are_judged_on_the_whole_table_and_not_by_partition():
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    monkeypatch.setattr(pfd, "_SAMPLE_CELLS", 0)
-    monkeypatch.setattr(pfd, "_FEWEST_SAMPLE_ROWS", 5)
+    monkeypatch.setattr(schemas, "_PILOT_CELLS", 0)
+    monkeypatch.setattr(schemas, "_FEWEST_PILOT_ROWS", 5)
 
 
 def test_the_schema_takes_in_what_the_sample_lacks(table, small_sample):
@@ -269,3 +270,32 @@ def test_classes_spelled_alike_in_different_partitions_are_refused(table, small_
     with pytest.raises(pf.DataError, match="Yes"):
         pfd.build_forest(frame, trees=4)
     assert len(pfd.build_forest(frame, trees=4, categorical="label").schema.classes) == 3
+
+
+def test_every_verb_survives_a_worker_that_dies_on_the_way(table, client, tmp_path, monkeypatch):
+    monkeypatch.setattr(counting, "_FEW_CELLS", 0)
+    test_process = os.getpid()
+
+    def dying_once(rows, marker, partition_info=None):
+        if partition_info["number"] == 3 and not marker.exists() and os.getpid() != test_process:
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return rows
+
+    frame = dd.from_pandas(table.assign(w=table.x.abs()), npartitions=5)
+    tree = pf.build(pf.dataset(table, target="x"), max_depth=2)
+
+    def results(frames):
+        return (
+            pfd.learn(frames("learn"), target="label", weights="w", sample=40),
+            pfd.refit(tree, frames("refit"), weights="w"),
+            pfd.evaluate(tree, frames("evaluate"), weights="w"),
+        )
+
+    def fatal(name):
+        return frame.map_partitions(dying_once, tmp_path / name, meta=frame._meta)
+
+    expected = results(lambda _: frame)
+    with client.as_current():
+        assert results(fatal) == expected
+    assert len(list(tmp_path.iterdir())) == 3

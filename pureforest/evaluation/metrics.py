@@ -33,7 +33,7 @@ class PairSums(NamedTuple):
             cells, pairs = np.unique(pairs, return_inverse=True)
             size = len(cells)
         terms = exact_sums(weights, pairs, size)
-        used = terms.any(axis=0).nonzero()[0]
+        used = np.flatnonzero(terms.any(axis=0))
         cells = used if cells is None else cells[used]
         return cls(cells // shape[1], cells % shape[1], terms[:, used])
 

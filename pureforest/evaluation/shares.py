@@ -11,7 +11,8 @@ import numpy as np
 from attrs import field, frozen
 
 from pureforest.records.schema import reduce_to_fields
-from pureforest.records.sums import exact_sums, rounded
+from pureforest.records.sorting import sort_floats
+from pureforest.records.sums import exact_runs, rounded
 from pureforest.runtime.arrays import Array, Flags, Floats, read_only
 
 _LEAST_SHARE = float(np.finfo(np.float64).eps)
@@ -61,13 +62,12 @@ class ShareTally(NamedTuple):
 
     def _summed(self) -> tuple[Array, Floats, Floats, Floats]:
         """Each distinct class and share, in that order, with the terms of its hits and misses."""
-        order = self.share.argsort()
-        order = order.take(self.label.take(order).argsort(kind="stable"))
-        label, share = self.label.take(order), self.share.take(order)
-        is_first = _are_first(label, share)
-        starts, entry = is_first.nonzero()[0], np.empty(len(order), np.int64)
-        entry[order] = is_first.cumsum() - 1
-        hits, misses = (exact_sums(each, entry, len(starts)) for each in (self.hits, self.misses))
+        order, share = sort_floats(self.share)
+        by_label = self.label.take(order).argsort(kind="stable")
+        order, share = order.take(by_label).astype(np.intp), share.take(by_label)
+        label = np.sort(self.label, kind="stable")
+        starts = _are_first(label, share).nonzero()[0]
+        hits, misses = (exact_runs(each.take(order), starts) for each in (self.hits, self.misses))
         return label.take(starts), share.take(starts), hits, misses
 
     def compacted(self, bits: int) -> tuple["ShareTally", int]:
@@ -158,14 +158,17 @@ class Shares:
     @cached_property
     def whole(self) -> ShareTally:
         """The merged tally, with the misses at a share of 0 written out."""
-        tally, size = self.tally, self.n_classes
-        hits, misses = (rounded(exact_sums(each, tally.label, size)) for each in tally[2:])
-        others = _of_the_others(hits)
-        unlisted = others - misses
+        tally, size = self.tally.merged(), self.n_classes
+        others = _of_the_others(np.bincount(tally.label, tally.hits, size))
+        unlisted = others - np.bincount(tally.label, tally.misses, size)
         label = np.flatnonzero(unlisted > _ROUNDING * others).astype(tally.label.dtype)
-        zeros = np.zeros(len(label))
-        at_zero = ShareTally(label, zeros, zeros, unlisted[label])
-        return _frozen(ShareTally.joined([tally, at_zero]).merged())
+        if len(new := np.setdiff1d(label, tally.label[tally.share == 0])):
+            places, cells = tally.label.searchsorted(new), (new, 0, 0, 0)
+            tally = ShareTally(
+                *(np.insert(x, places, y) for x, y in zip(tally, cells, strict=True))
+            )
+        tally.misses[tally.label.searchsorted(label)] += unlisted[label]
+        return _frozen(tally)
 
     def of_class(self, position: int) -> ShareTally:
         """One class's part of `whole`."""

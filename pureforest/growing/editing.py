@@ -1,6 +1,6 @@
 """Count new rows into a model's questions, and change one question by hand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
@@ -14,6 +14,7 @@ from pureforest.growing.monotonicity import disordered
 from pureforest.growing.training_data import mean_row_weight
 from pureforest.pipeline import verb
 from pureforest.prediction.routing import leaves_of
+from pureforest.records.cells import still_complete
 from pureforest.records.criteria import check_target
 from pureforest.records.dataset import Dataset
 from pureforest.records.models import Boosted, Forest, M, Model, Tree, require_tree, trees_of
@@ -97,9 +98,11 @@ def replace(tree: Tree, /, *, node: int, question: Question, data: Dataset | Any
 
 def _recounted(trees: Sequence[Tree], data: Any) -> list[Tree]:
     schema = trees[0].schema
-    rows = labelled_rows(schema, data, sorted({each for tree in trees for each in tree.asked}))
+    asked = sorted({each for tree in trees for each in tree.asked})
+    rows = labelled_rows(schema, data, asked)
     require_countable(schema, rows.classes, bool(rows.weights.any()))
-    return kept_monotone(counted_trees(trees, rows, _drawn_from(trees, data)))
+    recounted = counted_trees(trees, rows, _drawn_from(trees, data))
+    return borne_out(recounted, still_complete(schema, rows.cells, asked))
 
 
 def require_countable(schema: Schema, classes: Sequence[Label], has_weight: bool) -> None:
@@ -166,9 +169,10 @@ def with_table(
     return Tree.from_table(tree.schema, table, settings, decision)
 
 
-def kept_monotone(trees: Sequence[Tree]) -> list[Tree]:
-    """The trees, less each `monotone` feature that their estimates break, with one warning."""
-    kept, all_lost = [], set[str]()
+def borne_out(trees: Sequence[Tree], complete: Iterable[str]) -> list[Tree]:
+    """The trees with only these features `complete`, and less each `monotone` feature that their
+    estimates break, with one warning."""
+    schema, kept, all_lost = evolve(trees[0].schema, complete=complete), [], set[str]()
     for tree in trees:
         if (settings := tree.settings) and settings.monotone:
             table = tree.table
@@ -177,7 +181,7 @@ def kept_monotone(trees: Sequence[Tree]) -> list[Tree]:
             monotone = tuple(each for each in settings.monotone if each[0] not in lost)
             tree = evolve(tree, settings=evolve(settings, monotone=monotone))
             all_lost |= lost
-        kept.append(tree)
+        kept.append(evolve(tree, schema=schema))
     if all_lost:
         warn(
             f"On these rows the estimates are out of the order that monotone set for "

@@ -9,15 +9,16 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from attrs import evolve
 
 from pureforest.errors import SettingsError
 from pureforest.growing.training_data import TrainingData, directions
 from pureforest.records.pooling import families
 from pureforest.records.schema import Schema
 from pureforest.records.settings import Settings
-from pureforest.records.table import NodeTable, class_shares, implied_estimates
+from pureforest.records.table import NodeTable, class_shares, implied_estimates, node_weights
 from pureforest.records.unfolding import question_at
-from pureforest.runtime.arrays import Floats, Ints
+from pureforest.runtime.arrays import Floats, Ints, spans
 
 
 class _Pairs(NamedTuple):
@@ -31,11 +32,49 @@ class _Pairs(NamedTuple):
 
 def disordered(schema: Schema, settings: Settings, table: NodeTable) -> Ints:
     """The branches whose estimates are not in the order that `settings.monotone` demands."""
-    estimates = _estimates(schema, table)
-    # It is the positive class's own share that must hold, to its last digit.
-    is_first = bool(schema.classes) and schema.positive == schema.classes[0]
-    pairs = _pairs(schema, settings, table, -estimates[:, 0] if is_first else estimates[:, -1])
+    pairs = _pairs(schema, settings, table, _constrained(schema, table))
     return np.unique(table.parent[pairs.lower[pairs.top > pairs.bottom]])
+
+
+def _constrained(schema: Schema, table: NodeTable) -> Floats:
+    """It is the positive class's own share that must hold, to its last digit."""
+    estimates = _estimates(schema, table)
+    return -estimates[:, 0] if _is_first_positive(schema) else estimates[:, -1]
+
+
+def _is_first_positive(schema: Schema) -> bool:
+    return bool(schema.classes) and schema.positive == schema.classes[0]
+
+
+def put_in_order(schema: Schema, settings: Settings, table: NodeTable) -> NodeTable:
+    """The table with estimates that keep to `monotone`, as isotonic regression would make them.
+
+    From the deepest pair up, the estimates on the wrong side are pooled at their weighted mean.
+    """
+    if not settings.monotone:
+        return table
+    means = _constrained(schema, table).copy()
+    weights = node_weights(table.summary, bool(schema.classes)) * table.is_leaf
+    pools = True  # Pooling a pair can upset a third sibling. From then on, estimates only rise.
+    while ((pairs := _pairs(schema, settings, table, means)).top > pairs.bottom).any():
+        for pair in np.argsort(-table.parent[pairs.lower], kind="stable").tolist():
+            below, above = _subtree(table, pairs.lower[pair]), _subtree(table, pairs.upper[pair])
+            if (top := means[below].max()) > (bottom := means[above].min()):
+                cuts = np.unique(means[np.append(below, above)].clip(bottom, top))[:, None]
+                raised = (weights[above] * (cuts - means[above]).clip(0)).sum(axis=1)
+                lowered = (weights[below] * (means[below] - cuts).clip(0)).sum(axis=1)
+                cut = np.interp(0, raised - lowered, cuts[:, 0]).clip(bottom, top) if pools else top
+                means[below], means[above] = means[below].clip(None, cut), means[above].clip(cut)
+        pools = False
+    columns = [-means, 1 + means] if _is_first_positive(schema) else [1 - means, means]
+    return evolve(table, estimates=np.column_stack(columns if schema.classes else [means]))
+
+
+def _subtree(table: NodeTable, node: int) -> Ints:
+    levels = [np.array([node])]
+    while len(levels[-1]):
+        levels.append(spans(table.first_child[levels[-1]], table.arity[levels[-1]]))
+    return np.concatenate(levels)
 
 
 def inherited_bounds(

@@ -51,12 +51,16 @@ def lesson_from(data: Dataset, settings: Settings) -> tuple[Lesson, Ints]:
 
 
 def _tamed(target: Floats) -> Floats:
+    return target.clip(*ends) if (ends := tame_range(target)) else target
+
+
+def tame_range(target: Floats) -> tuple[float, float] | None:
     """The few most extreme values may lie beyond the others by no more than the others' range."""
     if len(target) < _FEWEST_TO_TELL:
-        return target
+        return None
     wild = _WILD_ROWS + int(_WILD_SHARE * len(target))
     low, high = np.partition(target, [wild, -1 - wild])[[wild, -1 - wild]]
-    return target.clip(low - (high - low), high + (high - low)) if low < high else target
+    return (low - (high - low), high + (high - low)) if low < high else None
 
 
 def thinned(lesson: Lesson, rows: Ints) -> Lesson:

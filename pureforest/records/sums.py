@@ -3,52 +3,53 @@
 Until then a sum is a column of *terms*: a few floats that add up to it exactly.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import frexp, fsum, ldexp
 from typing import NamedTuple
 
 import numpy as np
 
-from pureforest.runtime.arrays import Array, Flags, Floats
+from pureforest.runtime.arrays import Array, Flags, Floats, Ints
 
 _LARGEST_TERM = 2.0**960
 # A variance loses this factor of its precision at most, or else it is taken anew.
-_MOST_CANCELLED = 256
+MOST_CANCELLED = 256
 
 
 def exact_sums(values: Floats, group: Array, size: int) -> Floats:
-    """The terms of each group's sum, by Rump, Ogita and Oishi's extraction.
+    """The terms of each group's sum."""
+    if values.min(initial=1) == values.max(initial=0) == 1:
+        return np.bincount(group, None, size)[None].astype(np.float64)
+    return _terms(values, lambda digits: np.bincount(group, digits, size))
+
+
+def exact_runs(values: Floats, starts: Ints) -> Floats:
+    """The terms of each run's sum. A run lasts from its start to the next, or the end."""
+    return _terms(values, lambda digits: np.add.reduceat(digits, starts))
+
+
+def _terms(values: Floats, add: Callable[[Floats], Array]) -> Floats:
+    """Rump, Ogita and Oishi's extraction.
 
     Adding a large power of two and taking it away leaves a value's leading digits, which add up
     without rounding. The rest of the value goes into the next term.
     """
-    least, most = values.min(initial=1), values.max(initial=0)
-    if least == most == 1:
-        return np.bincount(group, None, size)[None].astype(np.float64)
-    top, terms = max(most, -least), []
-    while 0 < top < _LARGEST_TERM:
+    terms = []
+    while 0 < (top := max(values.max(initial=0), -values.min(initial=0))) < _LARGEST_TERM:
         shift = ldexp(1.0, frexp(top)[1] + len(values).bit_length() + 1)
         leading = values + shift
         leading -= shift
-        terms.append(np.bincount(group, leading, size))
+        terms.append(add(leading))
         values = np.subtract(values, leading, out=leading)
-        top = max(values.max(), -values.min())
-    return np.array(terms or [np.bincount(group, values, size)], np.float64)
-
-
-def regrouped(terms: Sequence[Floats], groups: Sequence[Array], size: int) -> Floats:
-    """The terms of several sets of sums together, each column in the sum of its group."""
-    owners = [np.tile(group, len(each)) for each, group in zip(terms, groups, strict=True)]
-    return exact_sums(np.concatenate(terms, axis=None), np.concatenate(owners), size)
+    return np.array(terms or [add(values)], np.float64)
 
 
 def added(terms: Sequence[Floats]) -> Floats:
     """The terms of several sets of sums, added column by column."""
     stacked = np.concatenate(terms)
-    size = stacked.shape[1]
     # An infinite sum stays out, so that the others stay exact.
     is_finite = np.isfinite(totals := stacked.sum(axis=0))
-    exact = regrouped([np.where(is_finite, stacked, 0)], [np.arange(size)], size)
+    exact = _terms(np.where(is_finite, stacked, 0), lambda digits: digits.sum(axis=0))
     exact[0, ~is_finite] = totals[~is_finite]
     return exact
 
@@ -76,5 +77,6 @@ def spread_about(origin: Floats, weight: Floats, distances: Floats, squares: Flo
     with np.errstate(over="ignore", invalid="ignore"):
         offset = distances / weight
         mean, variance = origin + offset, squares / weight - offset**2
-        settled = (offset**2 / _MOST_CANCELLED <= variance) | (mean == origin)
-    return Spread(np.where(np.isfinite(mean), mean, 0), np.maximum(variance, 0), settled)
+        mean[~np.isfinite(mean)] = 0
+        settled = (offset**2 / MOST_CANCELLED <= variance) | (mean == origin)
+    return Spread(mean, np.maximum(variance, 0), settled)

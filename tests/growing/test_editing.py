@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import pureforest as pf
 from pureforest import strategies as pfs
+from pureforest.growing.monotonicity import put_in_order
 from tests.growing.options import kernels, problems
 
 fewer = settings(max_examples=settings().max_examples // 2)
@@ -220,3 +221,24 @@ def test_the_textbook_functions_follow_costs(data, cost):
         best = max(pf.information_gain(data, each, **costs) for each in candidates)
         assert pf.information_gain(data, split.question, **costs) == pytest.approx(best, abs=1e-9)
         assert split.gain == pytest.approx(pf.information_gain(data, split.question), abs=1e-9)
+
+
+@given(st.data())
+def test_estimates_can_be_put_in_any_monotone_order(more):
+    schema = more.draw(pfs.schemas().filter(lambda each: len(each.classes) in (0, 2)))
+    schema = evolve(schema, positive=more.draw(st.sampled_from(schema.classes or [None])))
+    tree = more.draw(pfs.trees(schema=schema))
+    ordered = [each.name for each in schema.features if each.kind != "category"]
+    monotone = tuple((name, more.draw(st.sampled_from([1, -1]))) for name in ordered)
+    stated = pf.Settings(tree.criterion, monotone=monotone)
+    mended = pf.Tree.from_table(schema, put_in_order(schema, stated, tree.table), None)
+    assert all(pf.prove(mended, pf.Monotone(*each)) for each in monotone)
+    again = put_in_order(schema, stated, mended.table)
+    assert pf.Tree.from_table(schema, again, None) == mended
+
+
+def test_estimates_out_of_order_are_pooled_by_weight():
+    tree = pf.build({"x": [1, 2, 2, 2, 3], "y": [4.0, 0, 0, 0, 9.5]}, start=at_most(1.5))
+    stated = pf.Settings("squared_error", monotone=(("x", 1),))
+    mended = pf.Tree.from_table(tree.schema, put_in_order(tree.schema, stated, tree.table), None)
+    assert pf.predict(mended, {"x": [1, 2, 3]}) == pytest.approx([1, 1, 9.5])

@@ -167,6 +167,13 @@ def _with_no_gaps(name: str, column: RawColumn) -> Coded:
 
 def encode_weights(name: str, column: RawColumn) -> Floats:
     """The column as row weights."""
+    if not (weights := weights_of_part(name, column)).any():
+        raise DataError(f"All weights in {name!r} are 0. Some row must have a weight above 0.")
+    return weights
+
+
+def weights_of_part(name: str, column: RawColumn) -> Floats:
+    """The weights of some of a table's rows, which may all be 0."""
     weights = _floats(column)
     if not (fit := np.isfinite(weights) & (weights >= 0)).all():
         row = int(fit.argmin())
@@ -175,8 +182,6 @@ def encode_weights(name: str, column: RawColumn) -> Floats:
         refuse_row(name, column, row, complaint)
     with np.errstate(over="ignore"):
         total = weights.sum()
-    if total == 0:
-        raise DataError(f"All weights in {name!r} are 0. Some row must have a weight above 0.")
     if total == inf:
         raise DataError(f"The weights in {name!r} add up to more than a float holds. Rescale them.")
     return weights

@@ -9,7 +9,7 @@ from attrs import frozen
 from pureforest.errors import DataError, listing
 from pureforest.records.cells import Cells
 from pureforest.records.dataset import Dataset
-from pureforest.records.schema import Schema
+from pureforest.records.schema import Feature, Schema
 from pureforest.records.values import Label, label_order
 from pureforest.runtime.arrays import Array, Floats
 from pureforest.tables.containers.dispatch import plain_row, table_of
@@ -25,6 +25,8 @@ from pureforest.tables.matching.recoding import recode, usual_number, warn_of_un
 from pureforest.tables.raw.columns import NO_TIME, Coded, Numbers, RawColumn, Times
 from pureforest.tables.raw.labels import LabelIndex
 from pureforest.tables.roles import DEFAULT_TARGET
+
+Unseen = list[tuple[Feature, set[Label]]]
 
 
 @frozen(eq=False)
@@ -42,11 +44,26 @@ class Labelled:
 
 def encode_rows(schema: Schema, rows: Any, needed: Sequence[int]) -> Cells:
     """The `needed` features of any table or `Dataset`, with one warning for unseen categories."""
-    return _cells(schema, reader_for(rows), needed)
+    cells, unseen = _cells(schema, reader_for(rows), needed)
+    if unseen:
+        warn_of_unseen(unseen)
+    return cells
 
 
 def labelled_rows(schema: Schema, data: Any, needed: Sequence[int]) -> Labelled:
     """`encode_rows` for a `Dataset` or a table that has the target column, with its answers."""
+    rows, unseen, labels = labelled_part(schema, data, needed)
+    refuse_other_labels(schema, labels)
+    if unseen:
+        warn_of_unseen(unseen)
+    return rows
+
+
+def labelled_part(
+    schema: Schema, data: Any, needed: Sequence[int]
+) -> tuple[Labelled, Unseen, list[Label]]:
+    """Some rows of a table, and what only all of it can judge: their unseen categories, and the
+    labels that they have."""
     table = reader_for(data)
     if not table.n_rows:
         raise DataError("The table has no rows.")
@@ -57,11 +74,21 @@ def labelled_rows(schema: Schema, data: Any, needed: Sequence[int]) -> Labelled:
     answers = table.column(places[schema.target], schema.target)
     weights = data.weights if isinstance(data, Dataset) else np.ones(table.n_rows)
     if schema.classes:
-        classes, target = _class_positions(schema, target_labels(schema.target, answers))
+        classes, target, labels = _class_positions(schema, target_labels(schema.target, answers))
     else:
-        classes, target = (), target_numbers(schema.target, answers)
+        classes, target, labels = (), target_numbers(schema.target, answers), []
         check_squares(schema.target, target, weights)
-    return Labelled(_cells(schema, table, needed), target, weights, classes)
+    cells, unseen = _cells(schema, table, needed)
+    return Labelled(cells, target, weights, classes), unseen, labels
+
+
+def refuse_other_labels(schema: Schema, labels: Sequence[Label]) -> None:
+    """Refuse a table that has several labels, of which the schema knows none."""
+    if len(labels) > 1 and set(schema.classes).isdisjoint(labels):
+        raise DataError(
+            f"Column {schema.target!r} has the labels {listing(labels)}, and none of them is among "
+            f"the model's classes, {listing(schema.classes)}. Spell them alike."
+        )
 
 
 def encode_row(schema: Schema, row: Any, needed: Sequence[int]) -> list[float]:
@@ -94,15 +121,15 @@ def row_values(schema: Schema, row: Any) -> dict[str, object]:
     return {name: cells[places[name]] for name in schema.names if name in places}
 
 
-def _cells(schema: Schema, table: TableReader, needed: Sequence[int]) -> Cells:
+def _cells(schema: Schema, table: TableReader, needed: Sequence[int]) -> tuple[Cells, Unseen]:
     features, n_features = schema.features, len(schema.features)
     if not (table.n_rows or table.width):
-        return Cells(0, n_features, np.empty((0, n_features)))
+        return Cells(0, n_features, np.empty((0, n_features))), []
     in_order = table.width == n_features if table.keys is None else (*table.keys,) == schema.names
     if in_order and all(features[each].kind == "number" for each in needed):
         matrix = table.matrix()
         if matrix is not None:
-            return Cells(table.n_rows, n_features, matrix)
+            return Cells(table.n_rows, n_features, matrix), []
     places = places_in(schema, table.keys, table.width)
     require_columns((features[each].name for each in needed), places, "which the model asks about")
     table.require_room(len(needed))
@@ -113,12 +140,10 @@ def _cells(schema: Schema, table: TableReader, needed: Sequence[int]) -> Cells:
         columns[position], labels = recode(feature, column)
         if labels:
             unseen.append((feature, labels))
-    if unseen:
-        warn_of_unseen(unseen)
-    return Cells(table.n_rows, n_features, columns)
+    return Cells(table.n_rows, n_features, columns), unseen
 
 
-def _class_positions(schema: Schema, labels: Coded) -> tuple[tuple[Label, ...], Array]:
+def _class_positions(schema: Schema, labels: Coded) -> tuple[tuple[Label, ...], Array, list[Label]]:
     known = LabelIndex(schema.classes, {label: at for at, label in enumerate(schema.classes)})
     found = {label: _class_position(known, label) for label in labels.present}
     new = sorted((label for label, position in found.items() if position is None), key=label_order)
@@ -131,13 +156,10 @@ def _class_positions(schema: Schema, labels: Coded) -> tuple[tuple[Label, ...], 
         found[label] = position
     if new:
         refuse_missing_labels(schema.target, labels, new)
-    if len(new) == len(found) > 1:
-        raise DataError(
-            f"Column {schema.target!r} has the labels {listing(new)}, and none of them is among "
-            f"the model's classes, {listing(schema.classes)}. Spell them alike."
-        )
     position_of = np.array([found.get(value, 0) for value in labels.values], np.int32)
-    return (*schema.classes, *new), position_of.take(labels.codes)
+    classes = (*schema.classes, *new)
+    present = [classes[at] for at in sorted(each or 0 for each in found.values())]
+    return classes, position_of.take(labels.codes), present
 
 
 def _class_position(known: LabelIndex, label: Label) -> int | None:
