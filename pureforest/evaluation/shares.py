@@ -163,10 +163,9 @@ class Shares:
         unlisted = others - np.bincount(tally.label, tally.misses, size)
         label = np.flatnonzero(unlisted > _ROUNDING * others).astype(tally.label.dtype)
         if len(new := np.setdiff1d(label, tally.label[tally.share == 0])):
-            places, cells = tally.label.searchsorted(new), (new, 0, 0, 0)
-            tally = ShareTally(
-                *(np.insert(x, places, y) for x, y in zip(tally, cells, strict=True))
-            )
+            places = tally.label.searchsorted(new)
+            figures = (np.insert(each, places, 0) for each in tally[1:])
+            tally = ShareTally(np.insert(tally.label, places, new), *figures)
         tally.misses[tally.label.searchsorted(label)] += unlisted[label]
         return _frozen(tally)
 

@@ -1,5 +1,5 @@
 import pickle
-from math import isnan
+from math import fsum, isnan
 
 import numpy as np
 import pytest
@@ -183,3 +183,15 @@ def test_a_learner_must_turn_data_into_a_model():
 def test_a_target_too_large_to_square_is_refused_as_in_training():
     with pytest.raises(pf.DataError, match="too large to square"):
         pf.evaluate(pf.build({"x": [1, 2], "y": [0.5, 1.5]}), {"x": [1], "y": [1e200]})
+
+
+@pytest.mark.parametrize("rows", [50, 70_000])
+def test_a_regressions_sums_are_exact_in_any_order(rows):
+    random = np.random.default_rng(0)
+    table = {"x": random.normal(size=rows), "y": random.lognormal(0, 9, rows)}
+    data = pf.dataset(table, weights=10.0 ** random.uniform(-12, 12, rows))
+    tree = pf.build(data.take(np.arange(20)))
+    report = pf.evaluate(tree, data)
+    errors, total = np.abs(data.target - pf.predict(tree, data)), fsum(data.weights)
+    assert (report.weight, report.mae) == (total, fsum(data.weights * errors) / total)
+    assert report == pf.evaluate(tree, data.take(random.permutation(rows)))
