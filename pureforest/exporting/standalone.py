@@ -71,7 +71,7 @@ def _plain(cell: Any) -> Any:
             cell = cell.value if isinstance(cell, (str, Real)) else cell.name
         elif hasattr(cell, "as_py"):
             cell = cell.as_py()
-        elif getattr(cell, "dtype", None) in ("float16", "float32") and not cell.shape:
+        elif getattr(cell, "dtype", None) == "float32" and not cell.shape:
             cell = float(str(cell))
         elif hasattr(cell, "dtype") and not cell.shape:
             cell = (

@@ -11,6 +11,7 @@ from pureforest.importing.sources import unmatched
 from pureforest.importing.trees import (
     SourceTree,
     TreeReader,
+    are_float32_edges,
     bitset_members,
     boosted_model,
     breadth_first,
@@ -18,7 +19,6 @@ from pureforest.importing.trees import (
     leaf_moments,
     past_decimals,
 )
-from pureforest.records.criteria import Criterion
 from pureforest.records.decisions import Threshold
 from pureforest.records.measures import impurities_and_gains
 from pureforest.records.models import Boosted, Forest, Link, Model, Tree
@@ -26,9 +26,8 @@ from pureforest.records.pooling import families, summed_up, tree_from_leaves
 from pureforest.records.schema import Schema
 from pureforest.records.settings import Settings
 from pureforest.records.table import WEIGHT, NodeTable, class_shares
-from pureforest.runtime.arrays import Floats, Ints
+from pureforest.runtime.arrays import Flags, Floats, Ints
 
-_CRITERIA: dict[str, Criterion] = {"entropy": "entropy", "log_loss": "entropy"}
 # Each of scikit-learn's links, and the factor that turns its margin into ours.
 _LINKS: dict[str, tuple[Link, float]] = {
     "IdentityLink": ("identity", 1),
@@ -78,7 +77,10 @@ def _tree(estimator: Any, schema: Schema) -> Tree:
     shares = fitted.value[order, 0].clip(0, 1)
     if not np.array_equal(shares[table.is_leaf], class_shares(table.summary[table.is_leaf])):
         table = evolve(table, estimates=shares)
-    return tree_from_leaves(schema, table, _CRITERIA.get(estimator.criterion, "gini"))
+    if estimator.criterion not in ("entropy", "log_loss"):
+        return tree_from_leaves(schema, table, "gini")
+    # Without settings, `refit` and pruning under costs would take it for a Gini tree.
+    return evolve(tree_from_leaves(schema, table, "entropy"), settings=Settings("entropy"))
 
 
 def _class_weights(source: Any) -> Floats:
@@ -147,18 +149,21 @@ def _histogram_boosting(estimator: Any, schema: Schema, coding: Coding) -> Boost
     # Its trees number the categorical features first.
     columns = np.argsort([at not in coding for at in range(len(schema.features))], kind="stable")
     trees = (tree for one_round in estimator._predictors for tree in one_round)
-    sources = (_histogram_tree(tree, columns, scale) for tree in trees)
+    narrow = np.array(list(map(are_float32_edges, estimator._bin_mapper.bin_thresholds_)))
+    sources = (_histogram_tree(tree, columns, narrow, scale) for tree in trees)
     return boosted_model(schema, coding, sources, scale * estimator._baseline_prediction[0], link)
 
 
-def _histogram_tree(tree: Any, columns: Ints, scale: float) -> SourceTree:
+def _histogram_tree(tree: Any, columns: Ints, narrow: Flags, scale: float) -> SourceTree:
     nodes = tree.nodes
     children = np.column_stack([nodes["left"], nodes["right"]]).astype(np.int64)
     children[nodes["is_leaf"] > 0] = -1
+    # A threshold must be finite, and the least float sets -inf apart as well.
+    threshold = np.maximum(nodes["num_threshold"], np.finfo(np.float64).min)
     return SourceTree(
         children=children,
         feature=columns[nodes["feature_idx"]],
-        threshold=past_decimals(nodes["num_threshold"]),
+        threshold=past_decimals(threshold, narrow[nodes["feature_idx"]]),
         missing_second=nodes["missing_go_to_left"] == 0,
         summary=leaf_moments(nodes["count"], scale * nodes["value"]),
         sets={

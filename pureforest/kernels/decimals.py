@@ -1,4 +1,4 @@
-"""A float32 or float16 counts as the decimal that it prints as: 0.2, not 0.20000000298.
+"""A float32 counts as the decimal that it prints as: 0.2, not 0.20000000298.
 
 That is the shortest decimal that rounds back to it. Let 10^k be the greatest power of ten within
 the gap between neighbouring floats. At most one multiple of 10^(k+1) rounds back to a float, and
@@ -14,7 +14,9 @@ import numpy as np
 from pureforest.kernels.argsorting import parts_of
 from pureforest.runtime.arrays import Array, Floats
 
-NARROW_FLOATS = frozenset({np.float16, np.float32})
+# A float16 keeps its binary value. Its decimal is too far from that for another library's
+# thresholds, and no nearer to what was measured: 8208 would count as 8210.
+NARROW_FLOATS = frozenset({np.float32})
 
 _EXACT_POWERS = 22
 # Up to this power of ten, its product with a float32 is exact in float64.

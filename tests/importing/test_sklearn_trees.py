@@ -168,3 +168,10 @@ def test_refusals():
             from_sklearn(other.fit(X, y))
     with pytest.raises(pf.SettingsError, match="feature_names"):
         from_sklearn(tree.DecisionTreeClassifier().fit(X, y), feature_names=["a", "b"])
+
+
+def test_an_entropy_tree_stays_one_when_it_is_saved_and_refitted():
+    x, y = np.arange(12.0)[:, None], np.arange(12) % 5 > 1
+    model = from_sklearn(tree.DecisionTreeClassifier(criterion="log_loss", max_depth=2).fit(x, y))
+    refitted = pf.refit(pf.from_json(pf.to_json(model)), {"x0": x[:, 0], "y": y})
+    assert refitted.table.impurity == pytest.approx(model.table.impurity)

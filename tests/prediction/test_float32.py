@@ -1,4 +1,4 @@
-"""A float32 or float16 cell counts as the decimal that it prints as."""
+"""A float32 cell counts as the decimal that it prints as."""
 
 import numpy as np
 import pandas as pd
@@ -72,13 +72,13 @@ def tenths():
     return rows, pf.build(data), pf.build_forest(data, trees=2)
 
 
-def test_every_float16_and_many_float32_are_widened_to_what_they_print_as():
+def test_many_float32_are_widened_to_what_they_print_as():
     random = np.random.default_rng(0)
     edges = (np.arange(512)[:, None] << 23) + np.arange(-2, 3)
     singles = np.append(edges, random.integers(0, 2**32, 100_000)).astype(np.uint32).view("f4")
     short = np.float32(random.integers(0, 1000, 20_000) * 10.0 ** random.integers(-20, 30, 20_000))
     ties = np.float32(2**21 + np.arange(200) / 4)
-    for cells in (np.arange(2**16, dtype=np.uint16).view("f2"), singles, short, ties, ties[:3]):
+    for cells in (singles, short, ties, ties[:3]):
         assert np.array_equal(widened(cells), printed(cells), equal_nan=True)
 
 
@@ -91,12 +91,11 @@ def test_a_float32_threshold_is_the_last_whose_decimal_passes(threshold):
     assert found == np.inf or printed(following) > float(threshold)
 
 
-@pytest.mark.parametrize("kind", [np.float32, np.float16])
 @pytest.mark.parametrize("cells", [(0.1, 0.2, 0.3), (0.5, 0.6, 0.7), (-0.4, -0.3, -0.2)])
-def test_a_cell_on_a_threshold_gets_the_class_of_its_decimal(kind, cells):
+def test_a_cell_on_a_threshold_gets_the_class_of_its_decimal(cells):
     low, middle, high = cells
     tree = pf.build({"x": [low, high], "y": ["a", "b"]})
-    expected, row = pf.classify_one(tree, [middle]), np.array([middle], kind)
+    expected, row = pf.classify_one(tree, [middle]), np.float32([middle])
     assert pf.classify_one(tree, row) == pf.classify_one(tree, {"x": row[0]}) == expected
     assert pf.classify(tree, row[None]) == pf.classify(tree, {"x": row}) == [expected]
 
@@ -144,7 +143,7 @@ def test_bounds_and_thresholds_are_decimals():
     tree = tree_of("x", ("x", pf.AtMost(np.float32(0.2)), 0.1, 0.7), classes=())
     assert tree.root.split.question.cut == pf.AtMost(0.2)
     where = {"x": pf.Between(None, np.float32(0.2))}
-    assert pf.prove(tree, pf.Within(np.float32(0.1), np.float16(0.1), where=where))
+    assert pf.prove(tree, pf.Within(np.float32(0.1), np.float32(0.1), where=where))
 
 
 def test_importances_and_estimators_see_decimals(tenths):
