@@ -18,7 +18,7 @@ from pureforest.records.dataset import Dataset
 from pureforest.records.models import Tree, require_tree
 from pureforest.records.values import Label, counted, spelled
 from pureforest.regions.algebra import Region
-from pureforest.runtime.arrays import Ints
+from pureforest.runtime.arrays import Floats, Ints
 from pureforest.tables.containers.dispatch import table_of
 from pureforest.tables.matching.rows import encode_rows
 from pureforest.verification.comparison import Comparison, compare
@@ -157,14 +157,16 @@ def diff(a: Tree, /, b: Tree, data: Any = None, *, shares: float | None = None) 
         bounds.constant_root_of[leaves_of(tree, encode_rows(tree.schema, table, tree.asked))]
         for tree, bounds in ((a, comparison.first), (b, comparison.second))
     )
-    rows = _occurrences(pairs[:, 0] * b.n_nodes + pairs[:, 1], among=mine * b.n_nodes + theirs)
+    counts = data.weights if isinstance(data, Dataset) and data.cases.are_counted else None
+    rows = _occurrences(pairs[:, 0] * b.n_nodes + pairs[:, 1], mine * b.n_nodes + theirs, counts)
     # Few regions hold any rows, and only those need sorting.
     held = np.flatnonzero(rows)
     order = np.append(held[np.argsort(-rows[held], kind="stable")], np.flatnonzero(rows == 0))
     return Differences(comparison, pairs.take(order, axis=0), rows[order])
 
 
-def _occurrences(keys: Ints, among: Ints) -> Ints:
-    distinct, counts = np.unique(np.append(among, np.iinfo(np.int64).max), return_counts=True)
+def _occurrences(keys: Ints, among: Ints, weights: Floats | None) -> Ints:
+    distinct, which = np.unique(np.append(among, np.iinfo(np.int64).max), return_inverse=True)
+    counts = np.bincount(which[:-1], weights, len(distinct)).astype(np.int64)
     places = np.searchsorted(distinct, keys)
     return np.where(distinct[places] == keys, counts[places], 0)

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Set
 from contextlib import suppress
 from datetime import date, datetime, timedelta
-from math import inf
+from fractions import Fraction
+from math import inf, isfinite
 from typing import Any, Literal, TypeGuard, get_args
 
 import numpy as np
 from attrs import frozen
 
-from pureforest.errors import SettingsError, check_choice, real_number, suggestion
+from pureforest.errors import SettingsError, check_choice, listing, real_number, suggestion
 from pureforest.records.cells import UNSEEN
 from pureforest.records.schema import Feature, Schema
 from pureforest.records.values import MICROSECONDS_PER_DAY, Label, plain
@@ -19,6 +20,7 @@ from pureforest.regions.scales import kind_of, preceding
 from pureforest.tables.matching.recoding import category_index, category_number, ordered_number
 from pureforest.tables.raw.canonical import TimeValue, as_number, canonical, is_from
 from pureforest.tables.raw.markers import is_marker
+from pureforest.tables.roles import default_name
 
 Closed = Literal["both", "left", "right", "neither"]
 Where = Mapping[str, Any]
@@ -104,12 +106,17 @@ def _near(name: str, given: Any, radius: Any) -> object:
         return None
     centre = given if isinstance(cell, TimeValue) else as_number(cell)
     try:
-        return Between(centre - radius, centre + radius)
+        low, high = centre - radius, centre + radius
     except TypeError:
         raise SettingsError(
             f"{radius!r} is no radius around {given!r}, the cell of {name!r}. Give a number for a "
             "number, a timedelta for a date or duration, and otherwise a Between or a set."
         ) from None
+    if isinstance(low, float) and isfinite(high - low):
+        # 1.1 - 0.2 is 0.9000000000000001, which would leave out the 0.9 that was meant.
+        middle, reach = Fraction(str(centre)), Fraction(str(radius))
+        low, high = min(low, float(middle - reach)), max(high, float(middle + reach))
+    return Between(low, high)
 
 
 def frozen_where(where: Where | None) -> Where | None:
@@ -159,16 +166,33 @@ def region_where(find: Callable[[str], Feature], where: Where | None) -> Region:
             f"where must map features to conditions, as in {{'age': Between(18, 65)}}; "
             f"got {where!r}."
         )
-    conditions = []
+    conditions, is_row = [], any(isinstance(each, _Cell) for each in where.values())
     for name, wanted in where.items():
         try:
-            feature = find(name)
+            feature = _feature_of_cell(find, name, where) if is_row else find(name)
         except SettingsError:
             if isinstance(wanted, _Cell):
                 continue
             raise
         conditions.append(condition_on(feature, wanted))
+    if is_row and not conditions:
+        raise SettingsError(
+            f"The row has the cells {listing(where)}, and none of them is a feature of the model. "
+            "Name them as in model.schema.names."
+        )
     return Region(conditions)
+
+
+def _feature_of_cell(find: Callable[[str], Feature], name: str, row: Where) -> Feature:
+    """As in predicting, spaces may stand for underscores, and a number for an unnamed column."""
+    try:
+        return find(name)
+    except SettingsError:
+        other = default_name(int(name)) if str(name).isdecimal() else str(name).replace(" ", "_")
+        if other not in row:
+            with suppress(SettingsError):
+                return find(other)
+        raise
 
 
 def condition_on(feature: Feature, wanted: object) -> Condition:

@@ -323,3 +323,10 @@ def test_a_change_of_risk_is_listed_though_the_class_stays():
     assert str(pf.diff(a, b, shares=0.3)).startswith("The trees agree to within 0.3 on every row.")
     with pytest.raises(pf.SettingsError, match="shares must be a finite number"):
         pf.diff(a, b, shares=-1)
+
+
+def test_a_table_of_counts_gives_the_rows_that_it_stands_for():
+    data = pf.dataset({"x": [1, 1, 2, 2], "y": [0, 1, 0, 1], "n": [900, 10, 80, 10]}, weights="n")
+    tree = pf.build(data)
+    (only,) = pf.diff(tree, pf.decide(tree, by=pf.Threshold(1, 0.1)), data=data)
+    assert only.rows == 90

@@ -180,6 +180,26 @@ def test_ensembles_may_read_a_feature_differently():
     assert (answers(number, [row])[0], answers(text, [row])[0]) == ("yes", "no")
 
 
+@pytest.mark.parametrize(("cell", "radius", "edge"), [(1.1, 0.2, 0.9), (0.7, 0.1, 0.8)])
+def test_around_reaches_the_decimal_at_its_edge(cell, radius, edge):
+    cut = AtMost(edge if edge < cell else np.nextafter(edge, 0))
+    found = pf.bounds(
+        added(["x"], ("x", cut, 0.0, 1.0)), where=pf.around({"x": cell}, {"x": radius})
+    )
+    assert (found.low, found.high) == (0, 1)
+
+
+@pytest.mark.parametrize("keys", [("a b", "x1"), ("a_b", 1)])
+def test_around_matches_cells_as_predicting_does(keys):
+    model = added(["a_b", "x1"], ("a_b", AtMost(1), 0.0, 1.0), ("x1", AtMost(1), 0.0, 10.0))
+    row = dict.fromkeys(keys, 2)
+    assert pf.prove(model, pf.Within(11, 11, where=pf.around(row, {})))
+    assert pf.predict_one(model, row) == 11
+    assert [pf.bounds(model, where=pf.around(row, {key: 1})).low for key in keys] == [10, 1]
+    with pytest.raises(pf.SettingsError, match="none of them is a feature"):
+        pf.bounds(model, where=pf.around({"c": 1}, {}))
+
+
 def test_around_keeps_the_cells_that_have_no_radius():
     day = pf.Feature("day", "date")
     colors = ("color", Groups([["blue", "green", "red"], []], otherwise=1), 0.0, 10.0)
