@@ -121,6 +121,16 @@ class CrossValidation:
         return self.pooled.log_loss
 
     @property
+    def precision(self) -> dict[Label, float]:
+        """Each class's precision over all held-out rows."""
+        return self.pooled.precision
+
+    @property
+    def recall(self) -> dict[Label, float]:
+        """Each class's recall over all held-out rows."""
+        return self.pooled.recall
+
+    @property
     def f1(self) -> dict[Label, float]:
         """Each class's F1 score over all held-out rows."""
         return self.pooled.f1

@@ -160,6 +160,7 @@ def test_cross_validation_is_a_loop_over_folds(task, learner):
     else:
         accuracies = [each.accuracy for each in by_hand]
         assert result.accuracy == pytest.approx(np.average(accuracies, weights=weights))
+        assert (result.precision, result.recall) == (result.pooled.precision, result.pooled.recall)
     assert {result, pickle.loads(pickle.dumps(result))} == {result}
     assert str(result).splitlines()[-1].split()[:2] == ["pooled", "150"]
 
