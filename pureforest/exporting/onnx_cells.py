@@ -12,9 +12,9 @@ from toolz import partition_all
 
 from pureforest.errors import SettingsError, listing
 from pureforest.exporting.onnx_graph import DOUBLE, INT64, STRING, Graph, port
-from pureforest.exporting.standalone import _loose_form, _sole_texts
 from pureforest.records.schema import Feature
 from pureforest.records.values import Label
+from pureforest.tables.raw.labels import loose_form, texts_by
 
 if TYPE_CHECKING:
     from onnx import ValueInfoProto
@@ -82,9 +82,7 @@ def _loosely(graph: Graph, feature: Feature, texts: str) -> str:
     ONNX can only test text against a pattern, so each pattern finds one bit of a category's place.
     """
     found = graph.constant(0)
-    for some in partition_all(
-        _TEXTS_AT_ONCE, _sole_texts(feature.categories, _loose_form).values()
-    ):
+    for some in partition_all(_TEXTS_AT_ONCE, texts_by(feature.categories, loose_form).values()):
         patterns, place = list(map(_pattern, some)), graph.constant(0)
         for bit in (1 << each for each in range(len(some).bit_length())):
             choices = "|".join(each for at, each in enumerate(patterns, 1) if at & bit)
@@ -96,7 +94,7 @@ def _loosely(graph: Graph, feature: Feature, texts: str) -> str:
 
 
 def _pattern(text: str) -> str:
-    forms = (text.strip(), _loose_form(text))
+    forms = (text.strip(), loose_form(text))
     spellings = sorted({normalize(form, each) for form in ("NFC", "NFD") for each in forms})
     return "|".join(
         "".join(char if char.isalnum() else f"\\x{{{ord(char):x}}}" for char in each)

@@ -28,7 +28,7 @@ DOUBLE, INT64, BOOL, STRING = (
     TensorProto.STRING,
 )
 _ML = "ai.onnx.ml"
-_OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid(_ML, 4)]
+_OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid(_ML, 5)]
 _OPERATORS = {ast.Sub: "Sub", ast.Mult: "Mul", ast.Div: "Div", ast.GtE: "GreaterOrEqual"}
 # A protocol buffer holds 2 GiB.
 _MOST_BYTES = 2_000_000_000
@@ -69,15 +69,20 @@ class Graph:
         self.constants.append(numpy_helper.from_array(np.asarray(values), next(self.names)))
         return self.constants[-1].name
 
+    def ml(self, operator: str, source: str, **attributes: Any) -> str:
+        """The output of an operator of `ai.onnx.ml`. An attribute that is an array is a tensor."""
+        given = {
+            name: numpy_helper.from_array(each) if isinstance(each, np.ndarray) else each
+            for name, each in attributes.items()
+        }
+        return self(operator, source, domain=_ML, **given)
+
     def looked_up(self, keys: str, table: Mapping[Any, int]) -> str:
         """Each key's value in the table, or else 0."""
         listed = np.array(list(table), object if isinstance(next(iter(table)), str) else None)
         columns = {"keys": listed, "values": list(table.values()), "default": [0]}
-        tensors = {
-            f"{name}_tensor": numpy_helper.from_array(np.asarray(each))
-            for name, each in columns.items()
-        }
-        return self("LabelEncoder", keys, domain=_ML, **tensors)
+        tensors = {f"{name}_tensor": np.asarray(each) for name, each in columns.items()}
+        return self.ml("LabelEncoder", keys, **tensors)
 
     def stacked(self, vectors: Sequence[str], axis: int) -> str:
         return self("Concat", *(self("Unsqueeze", each, [axis]) for each in vectors), axis=axis)

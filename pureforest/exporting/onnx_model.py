@@ -36,9 +36,9 @@ def onnx_model(model: Model, trees: Sequence[Tree], leaves: bool) -> "ModelProto
     taken = {each.name for each in features}
     graph = Graph(name for each in count() if (name := f"t{each}") not in taken)
 
-    cells = graph.stacked([cells_of(graph, each) for each in features], axis=0)
-    nodes = reached(graph, [each.table for each in trees], starts[:-1], asked, cells)
-    rows = graph("Shape", cells, start=1)
+    cells = {each: cells_of(graph, schema.features[each]) for each in asked}
+    nodes = reached(graph, [each.table for each in trees], starts[:-1], cells)
+    rows = graph("Shape", features[0].name)
     if isinstance(model, Tree):
         numbers = graph("Squeeze", nodes, [0])
         answers = graph("Gather", node_predictions(model), numbers)
@@ -76,11 +76,16 @@ def _totals(graph: Graph, model: Ensemble, starts: Array, nodes: str, rows: str)
             terms[starts[first] : starts[first + 1]] += base[margin]
     stored = cache(lambda column: graph.constant(terms[:, column]))
 
+    def terms_at(column: int, places: str) -> str:
+        """Several times quicker than `Gather`, which copies each number by a call of its own."""
+        found = graph("GatherElements", stored(column), graph("Reshape", places, [-1]))
+        return graph("Reshape", found, graph("Shape", places), allowzero=1)
+
     def total(column: int) -> str:
-        if outputs is None:
-            found = graph("Gather", stored(column), nodes)
+        if outputs is None or len(base) == 1:
+            found = terms_at(column, nodes)
         elif len(members := np.flatnonzero(outputs == column)):
-            found = graph("Gather", stored(0), graph("Gather", nodes, members))
+            found = terms_at(0, graph("Gather", nodes, members))
         else:
             return graph("Expand", base[column], rows)
         return graph("Gather", graph("CumSum", found, 0), -1)

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pureforest as pf
-from pureforest.exporting import onnx_graph
+from pureforest.exporting import onnx_graph, onnx_routing
 from tests.exporting.forms import check, in_onnx, onnx_session
 from tests.exporting.test_forms import X, at_margins, steps
 from tests.processes import output_of
@@ -57,6 +57,28 @@ def test_deep_and_wide_trees():
     cities = wide(600).schema.features[0].categories
     cells = [*cities, *(f" {each.upper()}" for each in cities), "Elsewhere", None]
     check(in_onnx, wide(600), rows_of({"city": cells}))
+
+
+def operators(model):
+    return {each.op_type for each in pf.to_onnx(model).graph.node}
+
+
+@pytest.mark.parametrize("limit", [None, "_MOST_DEPTH", "_COLUMNS_PER_TREE", "_MOST_ANSWERS"])
+def test_both_ways_to_the_leaves_are_exact(limit, monkeypatch):
+    random = np.random.default_rng(0)
+    table = {
+        "x": random.choice([None, 0.5, 1.5, 2.5, 3.5], 300).tolist(),
+        "shop": random.choice([None, *"abcdef"], 300).tolist(),
+        "town": random.choice([*"uvw"], 300).tolist(),
+    }
+    data = pf.dataset(table, target=random.normal(size=300))
+    sizes = (1, 2, 3, 1, 8, 15)
+    forest = pf.Forest([pf.build(data, max_leaves=each) for each in sizes])
+    if limit:
+        monkeypatch.setattr(onnx_routing, limit, 0)
+    assert operators(forest) & {"Loop", "TreeEnsemble"} == {"Loop" if limit else "TreeEnsemble"}
+    unusual = {"x": [np.inf, -np.inf], "shop": ["new", None], "town": [None, "new"]}
+    check(in_onnx, forest, rows_of(table) + rows_of(unusual))
 
 
 def test_an_imported_model_with_hundreds_of_categories():

@@ -65,22 +65,23 @@ class LabelIndex:
 
     @cached_property
     def _by_reading(self) -> dict[Label, str]:
-        return _texts_by(self.labels, _reading)
+        return texts_by(self.labels, _reading)
 
     @cached_property
     def _by_loose_form(self) -> dict[Label, str]:
-        return _texts_by(self.labels, loose_form)
+        return texts_by(self.labels, loose_form)
 
     @cached_property
     def _by_bare_form(self) -> dict[Label, str]:
-        return _texts_by(self.labels, bare_form, first_of_many=True)
+        return texts_by(self.labels, bare_form, first_of_many=True)
 
 
 # Single rows come one call at a time, and a feature may have 50,000 categories.
 @lru_cache(maxsize=80)
-def _texts_by(
+def texts_by(
     labels: tuple[Label, ...], key: Callable[[str], Label | None], first_of_many: bool = False
 ) -> dict[Label, str]:
+    """The text labels by their keys. Of those that share a key, none, or else the first."""
     groups = groupby(key, (label for label in labels if isinstance(label, str)))
     return {value: texts[0] for value, texts in groups.items() if first_of_many or len(texts) == 1}
 
