@@ -60,7 +60,8 @@ def imported(node):
 
 def definition(module, name):
     """The module and the statement that define a name, through any chain of imports."""
-    for node in reversed(statements(module)):
+    blocks = (each.body if isinstance(each, ast.If) else [each] for each in statements(module))
+    for node in reversed(list(concat(blocks))):  # Some imports are only for type checkers.
         if isinstance(node, ast.ImportFrom) and name in imported(node):
             return definition(node.module, name) if node.module.startswith("pureforest") else None
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == name:
