@@ -44,19 +44,19 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.target)
 
-    def take(self, rows: Ints) -> "Dataset":
-        """The given rows, in the given order, under the same schema."""
-        return self._with(self.columns.take(rows), rows)
+    def take(self, rows: Ints, weights: Floats | None = None) -> "Dataset":
+        """The given rows, in the given order, under the same schema and any other `weights`."""
+        return self._with(self.columns.take(rows), rows, weights)
 
     def reordered(self, order: Ints) -> "Dataset":
         """`take`, but quicker, for an order of all the rows."""
         pools = [pool.take(order, axis=1) for pool in self.columns.pools]
         return self._with(evolve(self.columns, pools=pools), order)
 
-    def _with(self, columns: Columns, rows: Ints) -> "Dataset":
+    def _with(self, columns: Columns, rows: Ints, weights: Floats | None = None) -> "Dataset":
         keys = (each if each is None else each[rows] for each in (self.groups, self.order))
-        columns, target, weights = columns, self.target[rows], self.weights[rows]
-        return Dataset(self.schema, columns, target, weights, *keys)
+        weights = self.weights[rows] if weights is None else weights
+        return Dataset(self.schema, columns, self.target[rows], weights, *keys)
 
     @property
     def _keys(self) -> dict[str, Ints]:

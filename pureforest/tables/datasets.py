@@ -19,7 +19,7 @@ from pureforest.tables.kinds.features import infer_feature, warn_left_out
 from pureforest.tables.kinds.keys import encode_groups, encode_order
 from pureforest.tables.kinds.targets import check_squares, encode_target, encode_weights, is_ordered
 from pureforest.tables.leaks import is_copy, possible_copies
-from pureforest.tables.ranks import rank_column
+from pureforest.tables.ranks import rank_column, rank_matrix
 from pureforest.tables.roles import Named, Roles, assign_roles, check_aligned
 
 Names = Iterable[Hashable] | Hashable
@@ -107,6 +107,10 @@ def _encode_target_and_weights(roles: Roles, task: Task | None) -> _Draft:
 def _rank_features(draft: _Draft) -> _Draft:
     """Columns of numbers are not read until they are ranked, so their copies never pile up."""
     roles, table = draft.roles, draft.roles.table
+    is_plain = not roles.saved_indexes and roles.treatments.keys().isdisjoint(roles.features)
+    if is_plain and (matrix := table.few_numbers(list(roles.features))) is not None:
+        named = list(map(Feature, roles.features.values()))
+        return draft._replace(features=named, columns=rank_matrix(matrix))
     features: dict[int, Feature] = {}
     ready: dict[int, Ranked] = {}
     for position, name in roles.features.items():

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from pureforest.errors import DataError
-from pureforest.kernels.ranking import Ranked, dense_ranks
+from pureforest.kernels.ranking import RANK_TYPES, Ranked, dense_ranks
+from pureforest.records.columns import Columns
 from pureforest.records.schema import Feature
+from pureforest.runtime.arrays import Floats, offsets
 from pureforest.tables.raw.canonical import to_float
 from pureforest.tables.raw.columns import NO_TIME, Coded, Numbers, RawColumn, are_exact, coded
 
@@ -38,6 +40,27 @@ def rank_column(feature: Feature, column: RawColumn) -> Ranked:
         if not np.array_equal(standing.take(ranks), column.ticks):
             raise _merged(feature)
     return ranks, levels
+
+
+def rank_matrix(numbers: Floats) -> Columns:
+    """What `rank_columns` makes of the rows of a small matrix with no infinity, all at once."""
+    width, n_rows = numbers.shape
+    order = numbers.argsort(axis=1)
+    order += np.arange(0, numbers.size, n_rows)[:, None]
+    ascending = numbers.take(order)  # With NaN last.
+    is_present, is_new = ascending == ascending, np.zeros(numbers.shape, bool)
+    is_new[:, 1:] = (ascending[:, 1:] != ascending[:, :-1]) & is_present[:, :-1]
+    ranks, in_order = np.empty(numbers.shape, np.uint16), is_new.cumsum(axis=1, dtype=np.uint16)
+    ranks.ravel()[order] = in_order
+    is_new[:, 0] = True
+    levels = ascending[is_new & is_present] + 0.0
+    highest = in_order[:, -1]
+    pool, slot, pools = (highest >= 2**8).astype(np.int64), np.empty(width, np.int64), []
+    for number, kind in enumerate(RANK_TYPES):
+        members = (pool == number).nonzero()[0]
+        slot[members] = np.arange(len(members))
+        pools.append(ranks.take(members, axis=0).astype(kind, copy=False))
+    return Columns(pools, pool, slot, levels, offsets(highest + is_present[:, -1]))
 
 
 def _rank_values(column: Coded, number: Callable[[Any], float]) -> Ranked:

@@ -12,7 +12,6 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import evolve
 
 from pureforest.errors import SettingsError, whole_number
 from pureforest.kernels.ranking import Ranked, dense_ranks
@@ -49,8 +48,7 @@ class HeldOut(NamedTuple):
         """`(train, test)`."""
         remaining, stays = self.remaining(data), np.ones(len(data), bool)
         stays[self.rows], stays[self.unused] = remaining[self.rows] > 0, False
-        train = evolve(data.take(np.flatnonzero(stays)), weights=remaining[stays])
-        return train, evolve(data.take(self.rows), weights=self.weights)
+        return data.take(stays.nonzero()[0], remaining[stays]), data.take(self.rows, self.weights)
 
 
 @verb
@@ -223,7 +221,7 @@ def _lined_up(data: Dataset, rows: Ints, seed: int) -> tuple[Ints, Ints]:
     stream = np.random.PCG64(whole_number("seed", seed))
     weighs = data.weights[rows] > 0
     line, strata, first = [], [], 0
-    for part in (rows[weighs], rows[~weighs]):
+    for part in [rows] if weighs.all() else [rows[weighs], rows[~weighs]]:
         shuffled = part[np.argsort(stream.random_raw(len(part)))]
         target = data.target[shuffled]
         is_coarse = data.cases.are_counted and not data.schema.classes

@@ -24,6 +24,8 @@ from pureforest.tables.raw.columns import (
 
 # pandas takes as long to hand over a column as to copy some thousands of cells.
 _ROWS_CHEAPER_TO_COPY = 2000
+# polars plans a query for each step of numbering its texts.
+_ROWS_CHEAPER_TO_LIST = 2000
 
 
 def frame_table(frame: Any) -> TableReader | None:
@@ -151,6 +153,8 @@ def _polars_column(series: Any) -> RawColumn:
     series, dtype = series.alias(""), series.dtype
     if dtype == pl.Enum:
         return _polars_enum(series, "ordinal")
+    if dtype == pl.String and len(series) <= _ROWS_CHEAPER_TO_LIST:
+        return column_of_cells(series.to_list())
     if dtype in (pl.String, pl.Categorical):
         text = series.cast(pl.String)
         as_enum = text.cast(pl.Enum(text.unique().drop_nulls()))

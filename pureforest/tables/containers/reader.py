@@ -2,16 +2,21 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
+import numpy as np
 from attrs import frozen
 from toolz import frequencies
 
 from pureforest.errors import DataError
+from pureforest.kernels.decimals import widened
 from pureforest.runtime.arrays import Array
+from pureforest.tables.raw.canonical import EXACT_INTEGERS
 from pureforest.tables.raw.columns import RawColumn, checked
 
 # A sparse table is encoded like any other, at a byte or more for each cell, zeros included.
 MAX_SPARSE_CELLS = 2_000_000_000
 MAX_SPARSE_COLUMNS = 2_000_000
+# Up to here, the calls for each column take longer than its cells do.
+_FEW_ROWS, _FEW_CELLS = 2000, 50_000
 
 
 @frozen(eq=False)
@@ -40,6 +45,17 @@ class TableReader:
                 f"would be stored in full, zeros included. The limits are {MAX_SPARSE_CELLS:,} "
                 f"cells and {MAX_SPARSE_COLUMNS:,} columns. Pass fewer rows or fewer columns."
             )
+
+    def few_numbers(self, positions: list[int]) -> Array | None:
+        """These columns as the rows of a float64 matrix, if the table is small and they are all
+        ordinary numbers: none is infinite, or so large that it may have been rounded."""
+        is_small = self.n_rows <= _FEW_ROWS and self.n_rows * self.width <= _FEW_CELLS
+        if not (is_small and positions and all(map(self.holds_numbers, positions))):
+            return None
+        if (matrix := self.matrix()) is None:
+            return None
+        numbers = widened(matrix.T[positions]).astype(np.float64, copy=False)
+        return None if (np.abs(numbers) >= EXACT_INTEGERS).any() else numbers
 
     def column(self, position: int, name: str) -> RawColumn:
         """A column, under the name that errors should call it."""
