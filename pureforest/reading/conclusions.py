@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from heapq import nlargest
+from itertools import compress, count
 from math import floor, log10, sqrt
 from typing import Any
 
@@ -88,20 +89,21 @@ def prediction_text(conclusion: Conclusion) -> str:
 
 def tally_text(conclusion: Conclusion, most: int) -> str:
     """The weight; the `most` heaviest classes or the spread; and the estimate, if that differs."""
-    summary, total = conclusion.summary, conclusion.support
-    evidence = ""
-    if total and isinstance(summary, Moments):
-        evidence = f"mean {mean_text(summary.mean, summary.variance)}, sd {_spread_text(summary)}"
-    elif total and isinstance(summary, Counts):
+    summary = conclusion.summary
+    text = f"n={figure(total := summary.weight)}"
+    if total and isinstance(summary, Counts):
         weights = summary.weights
         listed, rest = _heaviest(weights, most)
         parts = [
             f"{shown(summary.classes[at])}: {figure(weights[at])} ({percent(weights[at] / total)})"
             for at in listed
         ]
-        evidence = ", ".join(parts) + rest
-    estimate = estimate_text(conclusion, most)
-    return "; ".join(filter(None, (f"n={figure(total)}", evidence, estimate)))
+        text += f"; {', '.join(parts)}{rest}"
+    elif total and isinstance(summary, Moments):
+        text += f"; mean {mean_text(summary.mean, summary.variance)}, sd {_spread_text(summary)}"
+    if conclusion.estimate is not None and (estimate := estimate_text(conclusion, most)):
+        text += f"; {estimate}"
+    return text
 
 
 def estimate_text(conclusion: Conclusion, most: int) -> str:
@@ -130,7 +132,7 @@ def shares_text(classes: Sequence[Label], shares: Sequence[float], most: int) ->
 
 def _heaviest(weights: Sequence[float], most: int) -> tuple[list[int], str]:
     """The positions to list, and the words for any that are left out."""
-    present = [index for index, weight in enumerate(weights) if weight]
+    present = list(compress(count(), weights))
     if len(present) <= most:
         return present, ""
     return sorted(

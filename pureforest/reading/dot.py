@@ -1,5 +1,6 @@
 """A tree in Graphviz's DOT language."""
 
+from collections.abc import Iterator
 from html import escape
 from textwrap import wrap
 from typing import Any
@@ -53,23 +54,25 @@ def to_dot(
         edge_attr={"color": EDGE, "arrowsize": "0.7", **font, "fontsize": "10"},
     )
     graph.attr(label=f"<{_caption(drawing)}>")
-    for label in drawing.labels:
-        item = label.item
-        graph.node(
-            str(item.node),
-            f"<{_box(label, _COMPACT_BAR_POINTS if compact else _BAR_POINTS)}>",
-            fillcolor=PAPER if item.is_open else LEAF_PAPER,
-            style="rounded,filled,dashed" if item.hidden else None,
-        )
-        if item.depth:
-            answer = f"<{_padded(_markup(label.answer))}>" if label.answer else None
-            graph.edge(str(item.parent), str(item.node), answer)
+    points = _COMPACT_BAR_POINTS if compact else _BAR_POINTS
+    graph.body += [line for label in drawing.labels for line in _statements(label, points)]
     return str(graph.source)
+
+
+def _statements(label: NodeLabel, bar_points: int) -> Iterator[str]:
+    """A node and the edge to it. Users' text is only in HTML labels, which take no quotes."""
+    item = label.item
+    fill = PAPER if item.is_open else LEAF_PAPER
+    style = ' style="rounded,filled,dashed"' if item.hidden else ""
+    yield f'\t{item.node} [label=<{_box(label, bar_points)}> fillcolor="{fill}"{style}]\n'
+    if item.depth:
+        answer = f" [label=<{_padded(_markup(label.answer))}>]" if label.answer else ""
+        yield f"\t{item.parent} -> {item.node}{answer}\n"
 
 
 def _markup(lines: list[str]) -> str:
     """Even in an HTML label, Graphviz reads a backslash as the start of an escape."""
-    return "<BR/>".join(escape(line, quote=False).replace("\\", "\\\\") for line in lines)
+    return "<BR/>".join([escape(line, quote=False) for line in lines]).replace("\\", "\\\\")
 
 
 def _padded(text: str) -> str:

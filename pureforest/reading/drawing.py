@@ -21,6 +21,7 @@ Direction = Literal["right", "down"]
 _MOST = Window(depth=12, children=32, room=80, classes=3)
 _MOST_LEAVES = 40
 _LONGEST_TEXT, _LONGEST_NOTE = 200, 600
+_BETWEEN_PHRASES = re.compile("(?<=[,;]) | (?=[<=]= |in {|or )")
 _LONG_WORD = re.compile(r"\S{48}(?=\S)")
 
 
@@ -147,11 +148,15 @@ def _held_out_rate(tree: Tree, conclusion: Conclusion, totals: Floats) -> str:
 
 def _wrapped(text: str, width: int) -> list[str]:
     """Break after commas or before a comparison if that will do, and in a word only if long."""
+    if len(text) <= width and text == text.strip():
+        return [text] if text else []
     text = _LONG_WORD.sub(r"\g<0> ", shortened(text, _LONGEST_TEXT))
     lines: list[str] = []
-    for phrase in re.split("(?<=[,;]) | (?=[<=]= |in {|or )", text):
+    for phrase in _BETWEEN_PHRASES.split(text):
         if lines and len(lines[-1]) + len(phrase) < width:
             lines[-1] += f" {phrase}"
+        elif 0 < len(phrase) <= width and phrase == phrase.strip():
+            lines.append(phrase)
         else:
             lines += wrap(phrase, width, break_long_words=False, break_on_hyphens=False)
     return lines

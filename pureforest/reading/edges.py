@@ -30,10 +30,11 @@ class Edges:
         self._has_gaps = [each.name not in complete for each in features]
         self._starts = [f"Is {printable(each.name)} <= " for each in features]
         self._weights = node_weights(self._table.summary, bool(tree.schema.classes)).tolist()
+        self._arities, self._first_children = self._table.arity.data, self._table.first_child.data
         self._omits_missing = self._omits_new = self._has_star = False
 
-    def of(self, branch: int, reach: Reach) -> tuple[str, Callable[[int], Edge]]:
-        """A branch's question, and a function that gives the edge to each of its children."""
+    def of(self, branch: int, reach: Reach, children: int) -> tuple[str, list[Edge]]:
+        """A branch's question, and the edges to so many of its children."""
         table = self._table
         feature, threshold = table.feature.item(branch), table.threshold.item(branch)
         if self._schema.features[feature].kind == "number" and threshold < inf:
@@ -43,16 +44,17 @@ class Edges:
             question = question_at(self._schema, table, branch)
             asked = question_text(question, self._room)
             if isinstance(question.cut, Present):
-                return asked, lambda child: ("no" if child else "yes", reach)
+                return asked, [("yes", reach), ("no", reach)]
             if isinstance(question.cut, Groups):
-                return asked, self._grouped(branch, question, question.cut, reach)
+                edge = self._grouped(branch, question, question.cut, reach)
+                return asked, list(map(edge, range(children)))
         missing, answers = table.missing.item(branch), ["yes", "no"]
         if self._has_gaps[feature]:
             answers[missing] += " or missing"
         else:
             self._omits_missing = True
             answers[missing] += self._star(branch, missing)
-        return asked, lambda child: (answers[child], reach)
+        return asked, [(answers[0], reach), (answers[1], reach)]
 
     def _grouped(
         self, branch: int, question: Question, cut: Groups, reach: Reach
@@ -87,9 +89,13 @@ class Edges:
         return edge
 
     def _star(self, branch: int, child: int) -> str:
-        first = self._table.first_child.item(branch)
-        weights = self._weights[first : first + self._table.arity.item(branch)]
-        if weights.pop(child) > max(weights):
+        first = self._first_children[branch]
+        if self._arities[branch] == 2:
+            is_largest = self._weights[first + child] > self._weights[first + 1 - child]
+        else:
+            weights = self._weights[first : first + self._arities[branch]]
+            is_largest = weights.pop(child) > max(weights)
+        if is_largest:
             return ""
         self._has_star = True
         return _STAR

@@ -1,5 +1,7 @@
 """Why a model gives one row the answer it does."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from html import escape
 from itertools import pairwise
 from math import isnan
@@ -29,6 +31,7 @@ from pureforest.tables.matching.rows import encode_row, row_values
 Grounds = Literal["value", "missing", "unseen", "unlisted"]
 
 _ROOM, _MOST_CLASSES = 160, 10
+_BRANCHES_REMEMBERED = 20_000
 
 
 @frozen
@@ -122,17 +125,29 @@ def explain(model: Model, /, row: Any) -> Explanation | EnsembleExplanation:
 
 def _explain_tree(tree: Tree, row: Any) -> Explanation:
     schema = tree.schema
-    table, cells = kept_table(tree), encode_row(schema, row, tree.asked)
+    cells = encode_row(schema, row, tree.asked)
     path, values = path_of(tree, cells), row_values(schema, row)
-    steps = []
+    steps, branch_at = [], derived(tree, _branches)
     for branch, reached in pairwise(path):
-        question, position = question_at(schema, table, branch), table.feature.item(branch)
-        child = reached - table.first_child.item(branch)
+        question, position, first_child = branch_at(branch)
+        child = reached - first_child
         reason = _reason(schema.features[position], question.cut, cells[position], child)
         value = None if reason == "missing" else plain(values[question.feature])
         steps.append(Decision(question, value, child, reason))
     conclusion = conclusion_fields(tree, path[-1])
     return Explanation(*conclusion, schema.target, tuple(steps), path[-1], derived(tree, _notes))
+
+
+def _branches(tree: Tree) -> Callable[[int], tuple[Question, int, int]]:
+    """A branch's question, feature and first child. Rows share the top of their paths."""
+    schema, table = tree.schema, kept_table(tree)
+    return lru_cache(_BRANCHES_REMEMBERED)(
+        lambda at: (
+            question_at(schema, table, at),
+            table.feature.item(at),
+            table.first_child.item(at),
+        )
+    )
 
 
 def _notes(tree: Tree) -> tuple[str, ...]:

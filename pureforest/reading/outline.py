@@ -1,11 +1,13 @@
 """The part of a tree that is shown, put into words. Text, HTML, DOT and plots only lay it out."""
 
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from sys import maxsize
 from typing import NamedTuple
 
 import numpy as np
+from attrs import evolve
 
 from pureforest.errors import whole_number
 from pureforest.reading.conclusions import (
@@ -15,18 +17,17 @@ from pureforest.reading.conclusions import (
     prediction_text,
     tally_text,
 )
-from pureforest.reading.edges import Edges, Reach
-from pureforest.reading.wording import (
-    figure,
-    shown,
-)
+from pureforest.reading.edges import Edge, Edges
+from pureforest.reading.wording import figure, shown
 from pureforest.records.criteria import CRITERIA
 from pureforest.records.models import Tree, kept_table
-from pureforest.records.table import NodeTable
+from pureforest.records.packed import topmost
 from pureforest.records.values import counted
 from pureforest.runtime.arrays import spans
 
 _CELLS_REMEMBERED = 200_000
+# Fewer nodes are unpacked as quickly as the top of a tree is cut off.
+_WORTH_CUTTING = 2000
 
 
 class Window(NamedTuple):
@@ -82,15 +83,58 @@ def caption(tree: Tree, window: Window) -> str:
 
 def outline(tree: Tree, window: Window) -> tuple[Iterator[OutlineItem], Callable[[], list[str]]]:
     """The items within the window, each one before its children; and then the notes on them."""
+    shape = _Shape(tree)
+    if tree.n_nodes > _WORTH_CUTTING and (size := shape.size(window.depth)) < tree.n_nodes:
+        tree = evolve(tree, packed=topmost(tree.packed, size))
     edges = Edges(tree, window.room)
-    return _items(
-        tree, window, edges
-    ), lambda: edges.notes() + decision_notes(tree.schema, tree.decision)
+
+    def notes() -> list[str]:
+        return edges.notes() + decision_notes(tree.schema, tree.decision)
+
+    return _items(tree, window, edges, shape), notes
 
 
-def _items(tree: Tree, window: Window, edges: Edges) -> Iterator[OutlineItem]:
+class _Shape:
+    """Counts the nodes of a whole tree without unpacking it.
+
+    The children of a run of nodes are again a run of nodes.
+    """
+
+    def __init__(self, tree: Tree) -> None:
+        self._branches: Sequence[int] = tree.packed.branches().data
+        self._children: Sequence[int] = tree.packed.routes["child"].data
+
+    def is_branch(self, node: int) -> bool:
+        return self._children[node] != node
+
+    def _below(self, node: int) -> tuple[int, int]:
+        """The number of branches before a node, and the first child of any from that node on."""
+        before, children = bisect_left(self._branches, node), self._children
+        is_past = before == len(self._branches)
+        return before, len(children) if is_past else children[self._branches[before]]
+
+    def size(self, depth: int) -> int:
+        """The nodes down to this depth."""
+        stop = 1
+        while depth and stop < len(self._children):
+            depth, stop = depth - 1, self._below(stop)[1]
+        return stop
+
+    def hidden(self, start: int, stop: int) -> str:
+        """What lies at and under a run of siblings."""
+        leaves = 0
+        while start < stop:
+            leaves += stop - start
+            (first, start), (last, stop) = self._below(start), self._below(stop)
+            leaves -= last - first
+        return f"{counted(leaves, 'leaf', 'leaves')} hidden"
+
+
+def _items(tree: Tree, window: Window, edges: Edges, shape: _Shape) -> Iterator[OutlineItem]:
     schema, table = tree.schema, kept_table(tree)
     measure = CRITERIA[tree.settings.criterion].impurity_name if tree.settings else "impurity"
+    arities, first_children = table.arity.data, table.first_child.data
+    impurities, gains = table.impurity.data, table.gain.data
 
     # The small nodes of a large tree mostly have the same few figures: word each one once.
     remembered: dict[bytes, tuple[Conclusion, str, str]] = {}
@@ -106,42 +150,32 @@ def _items(tree: Tree, window: Window, edges: Edges) -> Iterator[OutlineItem]:
 
     impurity_text = cache(lambda impurity: f"{measure} {figure(impurity)}")
     gain_text = cache(lambda gain: f", gain {figure(gain)}")
-    # A node waits as the fields that its parent knows, which come first, and its reach.
-    waiting: list[OutlineItem | tuple[int, int, int, bool, str, Reach]] = [(0, -1, 0, True, "", {})]
+    # A node waits as the fields that its parent knows, which come first, and the edge to it.
+    waiting: list[OutlineItem | tuple[int, int, int, bool, Edge]] = [(0, -1, 0, True, ("", {}))]
     while waiting:
         item = waiting.pop()
         if isinstance(item, OutlineItem):
             yield item
             continue
-        node, _, depth, _, _, reach = item
+        node, parent, depth, is_last, (answer, reach) = item
         conclusion, headline, tally = remembered.get(rows.item(node)) or described(node)
-        measures = impurity_text(table.impurity.item(node))
-        arity, hidden = table.arity.item(node), ""
-        is_open = arity > 0 and depth < window.depth
-        if is_open:
-            (headline, leads_to), first = edges.of(node, reach), table.first_child.item(node)
-            measures += gain_text(table.gain.item(node))
+        measures = impurity_text(impurities[node])
+        arity, hidden = arities[node], ""
+        if is_open := arity > 0 and depth < window.depth:
             kept = arity if arity <= window.children else window.children - 1
+            (headline, leading), first = edges.of(node, reach, kept), first_children[node]
+            measures += gain_text(gains[node])
             if kept < arity:
                 rest = f"{arity - kept:,} more answers"
-                below = _hidden(table, first + kept, first + arity)
+                below = shape.hidden(first + kept, first + arity)
                 waiting.append(
                     OutlineItem(first + kept, node, depth + 1, True, "", False, rest, hidden=below)
                 )
-            for child in reversed(range(kept)):
-                waiting.append(
-                    (first + child, node, depth + 1, child == arity - 1, *leads_to(child))
-                )
-        elif arity:
-            hidden = _hidden(table, node, node + 1)
-        yield OutlineItem(*item[:5], is_open, headline, measures, tally, conclusion, hidden)
-
-
-def _hidden(table: NodeTable, start: int, stop: int) -> str:
-    """What lies at and under a run of siblings. At each level that is again a run of nodes."""
-    leaves = 0
-    while start < stop:
-        leaves += int(np.count_nonzero(table.is_leaf[start:stop]))
-        last = stop - 1
-        start, stop = table.first_child[start], table.first_child[last] + table.arity[last]
-    return f"{counted(leaves, 'leaf', 'leaves')} hidden"
+            for child in range(kept - 1, -1, -1):
+                waiting.append((first + child, node, depth + 1, child == arity - 1, leading[child]))
+        elif depth == window.depth and shape.is_branch(node):
+            hidden = shape.hidden(node, node + 1)
+        yield OutlineItem(
+            node, parent, depth, is_last, answer,
+            is_open, headline, measures, tally, conclusion, hidden,
+        )  # fmt: skip

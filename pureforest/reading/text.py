@@ -37,18 +37,19 @@ def to_text(tree: Tree, /, *, max_depth: int | None = None) -> str:
     window = Window(depth_limit(require_tree(tree, "to_text"), max_depth))
     lines, margins = [], [""]
     items, notes = outline(tree, window)
-    for item in items:
+    for _, _, depth, is_last, answer, is_open, headline, measures, tally, _, hidden in items:
         start = ""
-        if item.depth:
-            fork, below = ("`-- ", "    ") if item.is_last else ("|-- ", "|   ")
-            if item.depth <= _DEEPEST_INDENT:
-                margin = margins[item.depth - 1]
-                margins[item.depth :] = [margin + below]
+        if depth:
+            fork, below = ("`-- ", "    ") if is_last else ("|-- ", "|   ")
+            if depth > _DEEPEST_INDENT:
+                margin = f"{margins[-1]}(depth {depth}) "
             else:
-                margin = f"{margins[-1]}(depth {item.depth}) "
-            start = f"{margin}{fork}{item.answer}: "
-        hidden = f" ({item.hidden})" if item.hidden else ""
-        lines.append(f"{start}{item.headline}{hidden}  [{item.measures}, {item.tally}]")
+                margin = margins[depth - 1]
+                if is_open:
+                    margins[depth:] = [margin + below]
+            start = f"{margin}{fork}{answer}: "
+        note = f" ({hidden})" if hidden else ""
+        lines.append(f"{start}{headline}{note}  [{measures}, {tally}]")
     return "\n".join(lines + notes())
 
 

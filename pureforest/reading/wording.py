@@ -23,7 +23,9 @@ def printable(text: str) -> str:
 
 def shown(value: object) -> str:
     """A name, a label or a cell, exactly and on one line; in quotes if it is blank."""
-    text = printable(spelled(value))
+    if type(value) in (int, bool):
+        return str(value)
+    text = printable(value if type(value) is str else spelled(value))
     return text if text.strip() else f"'{text}'"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from math import isfinite
 from operator import attrgetter
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from attrs import evolve, field, frozen
@@ -300,10 +300,10 @@ M = TypeVar("M", bound=Model)
 
 def derived(model: M, derive: Callable[[M], R]) -> R:
     """`derive(model)`, worked out once and kept with the model. `derive` must be pure."""
-    kept = model._derived
+    kept: dict[object, R] = model._derived
     if derive not in kept:
         kept[derive] = derive(model)
-    return cast("R", kept[derive])
+    return kept[derive]
 
 
 def kept_table(tree: Tree) -> NodeTable:

@@ -67,7 +67,7 @@ class PackedTable:
 
 def pack(table: NodeTable) -> PackedTable:
     """Adding 0.0 here and there turns -0.0 into 0.0, which keeps the bytes canonical."""
-    leaf, grouped = table.is_leaf, np.flatnonzero(table.is_grouped)
+    leaf, grouped = table.is_leaf, table.is_grouped.nonzero()[0]
     threshold = np.where(leaf, np.inf, table.threshold + 0.0)
     threshold[grouped] = np.arange(len(grouped))
     flags = table.missing * MISSING_SECOND
@@ -93,10 +93,10 @@ def pack(table: NodeTable) -> PackedTable:
 def unpack(packed: PackedTable) -> NodeTable:
     routes, cuts, size = packed.routes, packed.lookups.cuts, len(packed.routes)
     branches = packed.branches()
-    grouped = np.flatnonzero(routes["test"] & GROUPED)
+    grouped = (routes["test"] & GROUPED > 0).nonzero()[0]
 
     def column(nodes: Ints, values: Array, elsewhere: float) -> Array:
-        filled = np.full(size, elsewhere)
+        filled = np.full(size, elsewhere) if elsewhere else np.zeros(size, type(elsewhere))
         filled[nodes] = values
         return filled
 
@@ -104,8 +104,9 @@ def unpack(packed: PackedTable) -> NodeTable:
     threshold[grouped] = np.nan
     missing = (routes["test"] & MISSING_SECOND).astype(np.int64)
     missing[grouped] = cuts["missing"]
+    starts = np.concatenate([routes["child"][branches], [size]])
     return NodeTable(
-        arity=column(branches, np.diff(routes["child"][branches], append=size), 0),
+        arity=column(branches, starts[1:] - starts[:-1], 0),
         feature=column(branches, packed.features(branches), -1),
         threshold=threshold,
         missing=missing,
@@ -117,6 +118,23 @@ def unpack(packed: PackedTable) -> NodeTable:
         impurity=packed.impurity,
         summary=packed.summary.astype(np.float64, copy=False),
         estimates=packed.estimates,
+    )
+
+
+def topmost(packed: PackedTable, size: int) -> PackedTable:
+    """So many of the first nodes, which must be whole levels. The last level's become leaves."""
+    routes, (cuts, categories, children) = packed.routes[:size].copy(), packed.lookups
+    ends = (routes["child"] >= size).nonzero()[0]
+    routes["threshold"][ends], routes["child"][ends], routes["test"][ends] = np.inf, ends, 0
+    cuts = cuts[: np.count_nonzero(routes["test"] & GROUPED)]
+    members = cuts["stop"].max(initial=0)
+    return PackedTable(
+        routes,
+        Lookups(cuts, categories[:members], children[:members]),
+        packed.branch_gain[: np.count_nonzero(routes["child"] != np.arange(size))],
+        packed.impurity[:size],
+        packed.summary[:size],
+        None if packed.estimates is None else packed.estimates[:size],
     )
 
 

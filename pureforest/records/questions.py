@@ -9,8 +9,9 @@ from pureforest.records.values import Label, Ordered, label_order, labels, plain
 
 
 def _threshold(value: Any) -> Ordered:
-    value = plain(value)
-    threshold: Ordered = value + 0.0 if type(value) in (int, float) else value
+    if type(value) is not float:
+        value = plain(value)
+    threshold: Ordered = value + 0.0 if type(value) in (float, int) else value
     return threshold
 
 

@@ -1,7 +1,7 @@
 """What a model knows about the table it came from."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from math import isfinite
 from types import MappingProxyType
 from typing import Any, Literal, get_args
@@ -25,7 +25,12 @@ def as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
 
 def reduce_to_fields(record: Any) -> tuple[type, tuple[Any, ...]]:
     """Pickle a record as a call of its class, which leaves its caches behind."""
-    return type(record), tuple(getattr(record, each.name) for each in fields(type(record)))
+    return type(record), tuple(map(record.__getattribute__, _field_names(record.__class__)))
+
+
+@cache
+def _field_names(kind: type) -> tuple[str, ...]:
+    return tuple(each.name for each in fields(kind))
 
 
 @frozen

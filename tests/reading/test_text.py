@@ -1,4 +1,5 @@
 import tracemalloc
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 import pureforest as pf
 from pureforest import strategies
+from pureforest.reading import outline
 from tests.public_data import read_table
 from tests.reading.specimens import FRUIT, ODD, deep, grown, hidden_leaves, named, stump
 from tests.serialization.examples import chain_of
@@ -13,6 +15,13 @@ from tests.serialization.examples import chain_of
 
 def node_lines(tree, **options):
     return [line for line in pf.to_text(tree, **options).splitlines() if line.endswith("]")]
+
+
+@given(tree=strategies.trees(), depth=st.integers(0, 4))
+def test_the_top_of_a_tree_reads_the_same_when_the_rest_is_cut_off_first(tree, depth):
+    whole = pf.to_text(tree, max_depth=depth), pf.to_dot(tree, max_depth=depth)
+    with patch.object(outline, "_WORTH_CUTTING", 0):
+        assert (pf.to_text(tree, max_depth=depth), pf.to_dot(tree, max_depth=depth)) == whole
 
 
 def test_the_fruit_tree():
