@@ -1,7 +1,7 @@
 """Which features a model leans on: by what its splits gain, in training or on new rows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sized
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -85,9 +85,11 @@ def importances(model: Model, /, data: Dataset | Any = None) -> Importances:
         gains = _held_out_gains(model, trees, labelled_rows(model.schema, data, model.asked))
     elif isinstance(model, Boosted):  # Later trees gain less, and count for less.
         gains = (_gains(tree, unit=1.0) for tree in trees)
+    elif isinstance(model, Tree):
+        gains = [_gains(model)]
     else:
         gains = (_shares(_gains(tree)) for tree in trees)
-    scores = _shares(np.array(list(gains)).sum(axis=0))
+    scores = _shares(reduce(np.add, gains))
     measure = "share of gain" if data is None else "share of held-out gain"
     return Importances(model.schema.names, tuple(scores.tolist()), measure)
 
@@ -101,7 +103,7 @@ def _gains(tree: Tree, unit: float | None = None) -> Array:
 
 
 def _shares(amounts: Array) -> Floats:
-    shares: Floats = amounts / (amounts.clip(0).sum() or -amounts.sum() or 1.0)
+    shares: Floats = amounts / (np.maximum(amounts, 0).sum() or -amounts.sum() or 1.0)
     return shares
 
 

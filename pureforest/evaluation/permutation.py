@@ -15,11 +15,13 @@ from pureforest.evaluation.metrics import weighted_mean
 from pureforest.evaluation.scoring import report_on
 from pureforest.evaluation.uncertainty import require_weight
 from pureforest.pipeline import verb
-from pureforest.prediction.batches import estimated, predicted
+from pureforest.prediction.batches import SMALL_BATCH, estimated, predicted
+from pureforest.prediction.routing import found_at_leaves
 from pureforest.progress import progress_bar
 from pureforest.records.cells import Cells
 from pureforest.records.dataset import Dataset
-from pureforest.records.models import Model, trees_of
+from pureforest.records.estimates import node_estimates
+from pureforest.records.models import Model, Tree, trees_of
 from pureforest.records.schema import Schema
 from pureforest.runtime.arrays import Array, Floats, Ints, positive
 from pureforest.tables.matching.rows import Labelled, labelled_rows
@@ -43,6 +45,7 @@ _FROM_PREDICTIONS: dict[str, Callable[[Array, Array, Floats], float]] = {
     "rmse": lambda *given: sqrt(_FROM_PREDICTIONS["squared_error"](*given)),
 }
 _MOST_REPEATED_ROWS = 1_000_000
+_MOST_NODE_LOSSES = 4_000_000
 
 
 @verb
@@ -76,7 +79,7 @@ def permutation_importances(
     matrix = matrix_of(labelled.cells, asked, rows)
     cells = Cells(len(rows), len(schema.features), matrix)
     shuffled = Labelled(cells, labelled.target[rows], weights, labelled.classes)
-    loss = partial(_loss, name, model, shuffled)
+    loss = _loss(name, model, shuffled)
 
     baseline, rises = loss(), np.zeros((repeats, len(schema.features)))
     if not isfinite(baseline):
@@ -111,11 +114,27 @@ def _checked_score(schema: Schema, score: str | None) -> str:
     return score
 
 
-def _loss(score: str, model: Model, rows: Labelled) -> float:
+def _loss(score: str, model: Model, rows: Labelled) -> Callable[[], float]:
+    """A function that scores the rows as their cells then are. Less is better."""
+    if score != "brier":
+        return partial(_other_loss, score, model, rows)
+    width = len(model.schema.classes) + 1
+    if not isinstance(model, Tree) or model.n_nodes * width > _MOST_NODE_LOSSES:
+        return partial(_brier, model, rows)
+    # By node and actual class, of which the last stands for those that the tree does not know.
+    shares, losses = node_estimates(model), np.empty((model.n_nodes, width))
+    losses[:, -1] = np.einsum("ij,ij->i", shares, shares) + 1
+    losses[:, :-1] = losses[:, -1:] - 2 * shares
+    starts, actual = np.arange(0, losses.size, width), np.minimum(rows.target, width - 1)
+    threads = 1 if len(actual) <= SMALL_BATCH else None
+    return lambda: weighted_mean(
+        losses.take(found_at_leaves(model, rows.cells, starts, threads) + actual), rows.weights
+    )
+
+
+def _other_loss(score: str, model: Model, rows: Labelled) -> float:
     if score in _FROM_PREDICTIONS:
         value = _FROM_PREDICTIONS[score](predicted(model, rows.cells), rows.target, rows.weights)
-    elif score == "brier":
-        value = _brier(model, rows)
     else:
         value = getattr(report_on(model, rows), score)
     return -value if score in _HIGHER_IS_BETTER else value

@@ -150,3 +150,15 @@ def test_a_boosted_models_trees_count_by_their_gain():
     model = pf.Boosted(first.schema, 0, [first, second])
     for scores in (pf.importances(model), pf.importances(model, table)):
         assert scores.scores == pytest.approx((0.9, 0.1))
+
+
+def test_a_tree_s_losses_by_leaf_are_those_of_its_rows():
+    random = np.random.default_rng(0)
+    cells = random.normal(size=(400, 3))
+    labels = (cells[:, 0] + random.normal(size=400)).round().clip(-1, 2).astype(int)
+    known = labels < 2
+    tree = pf.build(pf.dataset(cells[known], target=labels[known]), max_leaves=12)
+    data = pf.dataset(cells, target=labels, weights=random.random(400))
+    ours, general = (pf.permutation_importances(x, data) for x in (tree, pf.Forest([tree])))
+    assert ours.scores == pytest.approx(general.scores, abs=1e-12)
+    assert ours["x0"] > 0.05
