@@ -4,7 +4,7 @@ Proofs, differences, counterfactuals, rules and SQL all speak of rows in these t
 """
 
 from collections.abc import Container, Iterable, Iterator, Mapping
-from functools import reduce
+from functools import cached_property
 from math import inf
 
 from attrs import evolve, field, frozen
@@ -45,8 +45,11 @@ class Region:
 
     def on(self, feature: Feature) -> Condition:
         """The condition on one feature."""
-        named = (each for each in self.conditions if each.feature.name == feature.name)
-        return next(named, None) or anything(feature)
+        return self._by_name.get(feature.name) or anything(feature)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Condition]:
+        return {each.feature.name: each for each in reversed(self.conditions)}
 
     def __str__(self) -> str:
         texts = list(map(str, self.conditions))
@@ -78,17 +81,24 @@ def narrowed(path: Mapping[str, Condition], step: Condition) -> dict[str, Condit
 
 def merged(conditions: Iterable[Condition]) -> Region:
     """The region with one condition for each feature, in the order of their first mention."""
-    return Region(reduce(narrowed, conditions, dict[str, Condition]()).values())
+    path: dict[str, Condition] = {}
+    for step in conditions:
+        name = step.feature.name
+        path[name] = path[name] & step if name in path else step
+    return Region(path.values())
 
 
 def child_conditions(schema: Schema, table: NodeTable, branch: int) -> tuple[Condition, ...]:
     """The cells that a branch sends to each of its children."""
+    position, threshold = table.feature.item(branch), table.threshold.item(branch)
+    if threshold < inf:
+        return _sides(schema.features[position], threshold, table.missing.item(branch))
     members = slice(table.member_start.item(branch), table.member_start.item(branch + 1))
     categories, children = table.member_category[members], table.member_child[members]
     question = FlatQuestion(
         table.arity.item(branch),
-        table.feature.item(branch),
-        table.threshold.item(branch),
+        position,
+        threshold,
         table.missing.item(branch),
         table.otherwise.item(branch),
         tuple(zip(categories.tolist(), children.tolist(), strict=True)),
@@ -103,10 +113,7 @@ def question_conditions(schema: Schema, question: FlatQuestion) -> tuple[Conditi
     if threshold == inf:
         return evolve(anything(feature), missing=False), only_missing(feature)
     if not feature.is_categorical:
-        return (
-            Interval(feature, -inf, threshold, True, True, missing == 0),
-            Interval(feature, threshold, inf, False, True, missing == 1),
-        )
+        return _sides(feature, threshold, missing)
     # The `otherwise` child is known by what it does not take.
     listed: list[list[int]] = [[] for _ in range(arity)]
     for category, child in members:
@@ -116,6 +123,13 @@ def question_conditions(schema: Schema, question: FlatQuestion) -> tuple[Conditi
     return tuple(
         CategorySet(feature, frozenset(each), child == otherwise, child == missing)
         for child, each in enumerate(listed)
+    )
+
+
+def _sides(feature: Feature, threshold: float, missing: int) -> tuple[Interval, Interval]:
+    return (
+        Interval(feature, -inf, threshold, True, True, missing == 0),
+        Interval(feature, threshold, inf, False, True, missing == 1),
     )
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from attrs import frozen
 from toolz import identity
 
+from pureforest.kernels.routing import FEATURE_SHIFT, GROUPED
 from pureforest.records.models import Model, Tree, trees_of
 from pureforest.records.pooling import families
 from pureforest.records.schema import Schema
@@ -19,7 +20,7 @@ from pureforest.records.table import NodeTable, node_weights
 from pureforest.regions.algebra import Region, child_conditions, merged
 from pureforest.regions.conditions import CategorySet, Condition
 from pureforest.regions.scales import EXTREMES, all_following
-from pureforest.runtime.arrays import Array, Flags, Floats, Ints
+from pureforest.runtime.arrays import Array, Flags, Floats, Ints, joined
 
 # By feature name, how to put a tree's own condition in terms that it shares with another tree.
 Translation = Mapping[str, Callable[[Condition], CategorySet]]
@@ -94,11 +95,16 @@ def node_regions(
     feature = np.where(table.parent < 0, -1, table.feature[branch])
     earlier = _earlier_on_same_feature(branch, feature)
 
-    # One more entry, for the root, which has no feature.
-    starts = [within.on(each) for each in schema.features]
+    # One entry for each feature that is asked about, and a last one for the root and the leaves.
+    features, place = (
+        [schema.features[each] for each in tree.asked],
+        np.full(len(schema.features) + 1, -1),
+    )
+    place[list(tree.asked)] = np.arange(len(features))
+    starts, feature = list(map(within.on, features)), place[feature]
     ends = [(0.0, 0.0) if isinstance(each, CategorySet) else each.ends for each in starts]
     first, last = np.array([*ends, EXTREMES["number"]])[feature].T
-    whole = np.array([each.kind != "number" for each in schema.features] + [False])[feature]
+    whole = np.array([each.kind != "number" for each in features] + [False])[feature]
     takes_missing = np.array([each.missing for each in starts] + [True])[feature]
 
     threshold = table.threshold[branch]
@@ -107,8 +113,8 @@ def node_regions(
     most[(side == 1) & (threshold == np.inf)] = -np.inf
     missing = takes_missing & (side == table.missing[branch])
 
-    in_sets = [each.is_categorical or each.name in translation for each in schema.features]
-    asking = np.flatnonzero(np.array([*in_sets, False])[table.feature])
+    in_sets = [each.is_categorical or each.name in translation for each in features]
+    asking = np.flatnonzero(np.array([*in_sets, False])[place[table.feature]])
     sets: dict[int, CategorySet] = {}
     for parent in asking.tolist():
         steps = enumerate(child_conditions(schema, table, parent), table.first_child.item(parent))
@@ -130,11 +136,12 @@ def node_regions(
 
 def thresholds(model: Model) -> list[Floats]:
     """Each feature's distinct thresholds, ascending."""
-    tables = [tree.table for tree in trees_of(model, "thresholds")]
-    feature = np.concatenate([each.feature for each in tables])
-    threshold = np.concatenate([each.threshold for each in tables])
-    feature[~np.isfinite(threshold)] = -1
-    return [np.unique(threshold[feature == each]) for each in range(len(model.schema.features))]
+    routes = joined([tree.packed.routes for tree in trees_of(model, "thresholds")])
+    is_compared = (routes["threshold"] < np.inf) & (routes["test"] & GROUPED == 0)
+    routes = routes.take(np.flatnonzero(is_compared))
+    feature, threshold = routes["test"] >> FEATURE_SHIFT, routes["threshold"]
+    ends = np.bincount(feature, minlength=len(model.schema.features)).cumsum()
+    return list(map(np.unique, np.split(threshold[feature.argsort()], ends)[:-1]))
 
 
 def _earlier_on_same_feature(parent: Ints, feature: Ints) -> Ints:
@@ -155,6 +162,6 @@ def along(link: Ints, combine: np.ufunc, values: Array) -> Array:
     while True:
         values = np.asarray(combine(values, values[link]))
         further = link[link]
-        if np.array_equal(further, link):
+        if not np.count_nonzero(further != link):
             return values
         link = further

@@ -5,8 +5,7 @@ minute or the like. A threshold is a value of its column or halfway between two,
 the training range and the row's own cell show which those are, in any model.
 """
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Mapping, Sequence
 from math import isfinite
 from typing import Any, NamedTuple
 
@@ -20,7 +19,7 @@ from pureforest.records.values import MICROSECONDS_PER_DAY as DAY
 from pureforest.regions.conditions import CategorySet, Condition, Interval
 from pureforest.regions.node_regions import thresholds
 from pureforest.regions.scales import TIME_UNITS, value_of
-from pureforest.runtime.arrays import Floats
+from pureforest.runtime.arrays import Flags, Floats
 
 # A step's numerator and denominator, so that its multiples are rounded just once.
 _Step = tuple[int, int]
@@ -29,6 +28,7 @@ _TIME_STEPS = tuple((int(unit), 1) for unit in (*TIME_UNITS, 1000, 1))
 # Another library's threshold may lie a float32 away from the value that it stands for.
 _THRESHOLD_ERROR = 2e-7
 _NEARLY_ZERO = 1e-30
+_GLANCE = 32
 
 
 class Cost(NamedTuple):
@@ -90,7 +90,7 @@ class Mover:
         low, high = known or (0.0, 0.0)
         start = cell if cell == cell else low / 2 + high / 2
         value, is_between = min(max(start, least), most), False
-        for step in derived(self.model, _steps)[position]:
+        for step in derived(self.model, _Steps(position)):
             if _suits(feature, step, cell):
                 multiple = _nearest_multiple(step, value, least, most)
                 if multiple is not None:
@@ -120,25 +120,28 @@ def _suits(feature: Feature, step: _Step, cell: float) -> bool:
     return not isfinite(count) or abs(count - round(count)) <= error
 
 
-def _steps(model: Model) -> list[tuple[_Step, ...]]:
-    """For each feature, the steps that its values could be multiples of, the coarsest first."""
-    schema = model.schema
-    ranges = schema.ranges or [None] * len(schema.features)
-    found = []
-    for feature, cuts, ends in zip(
-        schema.features, derived(model, thresholds), ranges, strict=True
-    ):
+@frozen
+class _Steps:
+    """Derives the steps that a feature's values could be multiples of, the coarsest first."""
+
+    position: int
+
+    def __call__(self, model: Model) -> tuple[_Step, ...]:
+        feature, ranges = model.schema.features[self.position], model.schema.ranges
         steps = _DECIMAL_STEPS if feature.kind == "number" else _TIME_STEPS
+        ends = ranges[self.position] if ranges else None
         with np.errstate(all="ignore"):
-            fits = partial(_are_multiples, feature, np.append(2 * cuts, ends or ()))
-            found.append(
-                steps[next((at for at, each in enumerate(steps) if fits(each)), len(steps)) :]
-            )
-    return found
+            values = np.append(2 * derived(model, thresholds)[self.position], ends or ())
+            # A few values rule out most steps.
+            for at in np.flatnonzero(_are_multiples(feature, values[:_GLANCE], steps)).tolist():
+                if _are_multiples(feature, values, steps[at : at + 1]):
+                    return steps[at:]
+        return ()
 
 
-def _are_multiples(feature: Feature, values: Floats, step: _Step) -> bool:
+def _are_multiples(feature: Feature, values: Floats, steps: Sequence[_Step]) -> Flags:
+    """For each step, whether all the values are."""
     error = np.abs(values) * _THRESHOLD_ERROR + _NEARLY_ZERO if feature.kind == "number" else 2
-    return not np.any(
-        np.abs(values - np.round(values * step[1] / step[0]) * step[0] / step[1]) > error
-    )
+    above, below = np.array(steps, np.float64).T[:, :, None]
+    are_off = np.abs(values - np.rint(values * below / above) * above / below) > error
+    return np.asarray(~are_off.any(axis=1))

@@ -4,7 +4,8 @@ A claim about one row is a search among the leaves that its region reaches. A cl
 two rows, or two trees, is a search among the pairs of nodes that share rows.
 """
 
-from typing import cast
+from collections.abc import Callable, Iterable
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -20,16 +21,21 @@ from pureforest.verification.counterexamples import Counterexample, Trial, break
 from pureforest.verification.outcomes import distinct_rows, predictions
 from pureforest.verification.overlaps import OutputBounds, disagreements
 
+T = TypeVar("T")
+
 # So many counterexamples are looked through for one that needs no missing or unseen cell.
 _CANDIDATES = 16
 
 
 def counterexample(tree: Tree, trial: Trial) -> Counterexample | None:
     claim = trial.claim
+    found: Iterable[Region]
     if isinstance(claim, Equivalent):
         comparison = compare(tree, cast("Tree", claim.other), claim.where, claim.within)
         pairs = next(comparison.disagreements(), None)
-        found = [] if pairs is None else [comparison.region(*each) for each in _spread(pairs)]
+        if pairs is None:
+            return None
+        found = (comparison.region(*each) for each in _spread(pairs))
     elif isinstance(claim, Monotone | Ignores):
         regions = node_regions(tree, trial.region)
         pairs = _falls(regions, claim) if isinstance(claim, Monotone) else _changes(regions, claim)
@@ -38,8 +44,10 @@ def counterexample(tree: Tree, trial: Trial) -> Counterexample | None:
         regions = node_regions(tree, trial.region)
         broken = breaking(tree, claim, predictions(tree), node_estimates(tree))
         leaves = regions.heaviest_first(broken & regions.reachable & regions.table.is_leaf)
-        found = list(map(regions.region, leaves[:_CANDIDATES].tolist()))
-    return trial.example(min(found, key=_unknown_cells)) if found else None
+        if not len(leaves):
+            return None
+        found = map(regions.region, leaves[:_CANDIDATES].tolist())
+    return trial.example(_plainest(found, lambda region: region))
 
 
 def _changes(regions: NodeRegions, claim: Ignores) -> Ints | None:
@@ -79,7 +87,7 @@ def _two_rows(
         others = Region(each for each in second.conditions if each.feature.name != feature.name)
         return first & others, [first.on(feature), second.on(feature)]
 
-    region, moving = min(map(candidate, _spread(pairs)), key=lambda each: _unknown_cells(each[0]))
+    region, moving = _plainest(map(candidate, _spread(pairs)), lambda each: each[0])
     if isinstance(claim, Monotone) and feature.is_categorical:  # Sets of levels may interleave.
         before, after = (cast("CategorySet", each).positions for each in moving)
         moving = [CategorySet(feature, frozenset([each])) for each in (before[0], after[-1])]
@@ -91,5 +99,12 @@ def _spread(pairs: Ints) -> list[list[int]]:
     return chosen
 
 
-def _unknown_cells(region: Region) -> int:
-    return sum(not each.has_known_values for each in region.conditions)
+def _plainest(candidates: Iterable[T], region_of: Callable[[T], Region]) -> T:
+    """The first of those that need the fewest missing or unseen cells."""
+    scored = []
+    for candidate in candidates:
+        unknown = sum(not each.has_known_values for each in region_of(candidate).conditions)
+        if not unknown:
+            return candidate
+        scored.append((unknown, candidate))
+    return min(scored, key=lambda pair: pair[0])[1]

@@ -89,6 +89,10 @@ def test_a_feature_may_have_more_categories_than_an_axis_has_points():
     assert pf.bounds(model, where={"code": {3, 149}}).high == values[[3, 149]].max()
     assert not pf.prove(model, Ignores("code"))
     assert pf.counterfactual(model, {"code": 0}, want=values[140]) == {"code": 140}
+    for value in values[:150:15].tolist():
+        moved = pf.counterfactual(model, {"code": 70}, want=value)
+        assert pf.predict_one(model, moved) == value
+    assert pf.counterfactual(model, {"code": 70}, want=values[140], fixed="code") is None
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])

@@ -1,6 +1,7 @@
 """Leaves as boxes on a grid, and the overlaps of the leaves of two trees."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from attrs import evolve, frozen
@@ -132,9 +133,11 @@ def _node_sides(
         np.concatenate([getattr(each, name) for each in trees])
         for name in ("least", "most", "missing")
     )
-    for position, scale in enumerate(grid.scales.values()):
-        if isinstance(scale, Ordered):
-            nodes = np.flatnonzero(asked == position)
+    order = asked.argsort(kind="stable")
+    edges = asked[order].searchsorted(np.arange(len(grid.scales) + 1)).tolist()
+    for scale, (low, high) in zip(grid.scales.values(), pairwise(edges), strict=True):
+        if low < high and isinstance(scale, Ordered):
+            nodes = order[low:high]
             places, has_cells = start[nodes], least[nodes] <= most[nodes]
             sides["axis"][places], sides["points"][places] = scale.axes[0], missing[nodes]
             for name, ends, none in zip(("low", "high"), (least, most), NO_CELLS, strict=True):

@@ -47,6 +47,9 @@ class Ordered:
         """The cells in order, and then the point."""
         return only_missing(self.feature) if index == len(self) - 1 else self._cells(index, index)
 
+    def piece_sides(self, index: int) -> list[Side]:
+        return self.sides(self.piece(index))
+
     def cells_of(self, values: Floats) -> Ints:
         return self.first_cell + self.thresholds.searchsorted(values)
 
@@ -80,7 +83,14 @@ class Categorical:
         return len(self.listed) + _FIRST_LISTED
 
     def piece(self, index: int) -> Condition:
-        return self._points(1 << index)
+        if index < _FIRST_LISTED:
+            return self._points(1 << index)
+        return CategorySet(self.feature, frozenset([self.listed[index - _FIRST_LISTED]]))
+
+    def piece_sides(self, index: int) -> list[Side]:
+        """Only the point's own axis: `choices` puts a row that is on it on no other."""
+        place, point = divmod(index, _WIDTH)
+        return [(1 << point, self.axes[place], *NO_CELLS)]
 
     @cached_property
     def _point_of(self) -> dict[int, int]:

@@ -75,9 +75,10 @@ def _options(
     for name in (mover.model.schema.names[each] for each in mover.model.asked):
         clock.check()
         scale = grid.scales[name]
-        pieces = (scale.piece(each) for each in range(len(scale)))
-        allowed = [each for each in pieces if mover.is_in(each) or mover.can_move(each)]
-        trees.append(list(map(scale.sides, allowed)))
+        pieces = enumerate(map(scale.piece, range(len(scale))))
+        by_index = {at: each for at, each in pieces if mover.is_in(each) or mover.can_move(each)}
+        trees.append(list(map(scale.piece_sides, by_index)))
+        allowed = list(by_index.values())
         moves += [(name, None if mover.is_in(each) else mover.move(each)) for each in allowed]
         pinned += allowed * (name in mover.fixed)
     boxes = listed_boxes(trees)
