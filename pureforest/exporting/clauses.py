@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from math import isfinite
 from sys import maxsize
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,18 +18,9 @@ from pureforest.regions.algebra import child_conditions
 from pureforest.regions.conditions import Condition, Interval
 from pureforest.runtime.arrays import Array
 
-
-class Clause(NamedTuple):
-    """If all `tests` pass, the answer is that of `leaf`; with no leaf, that of the next level.
-
-    A clause with no tests is the last of its level.
-    """
-
-    level: int
-    tests: tuple[str, ...]
-    leaf: int | None
-
-
+# A level, tests and a leaf. If all the tests pass, the answer is that of the leaf; with no leaf,
+# that of the next level. A clause with no tests is the last of its level.
+Clause = tuple[int, tuple[str, ...], int | None]
 Clauses = Callable[[Array], Iterator[Clause]]
 
 
@@ -60,9 +50,9 @@ def clauses_of(tree: Tree, written: Callable[[Condition], str], levels: int = ma
         while waiting:
             node, level, tests, most = waiting.pop()
             if settled[node]:
-                yield Clause(level, tests, leftmost[node])
+                yield level, tests, leftmost[node]
             elif len(tests) == most:
-                yield Clause(level, tests, None)
+                yield level, tests, None
                 waiting.append((node, level + 1, (), tests_per_clause(node, level + 1)))
             else:
                 waiting.append((last_child[node], level, tests, most))

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import Factory, frozen
 
 from pureforest.exporting.arithmetic import estimates, prediction
-from pureforest.exporting.clauses import clauses_of, comparison_of
+from pureforest.exporting.clauses import Clauses, clauses_of, comparison_of
 from pureforest.pipeline import verb
 from pureforest.prediction.batches import node_answers
 from pureforest.records.estimates import columns_added_to, node_estimates, starting_totals
@@ -66,15 +66,16 @@ def to_python(model: Model, /) -> str:
 def _tree_parts(tree: Tree) -> Iterator[str]:
     if tree.schema.classes:
         yield f"_SHARES = {_terms(tree)}"
-    yield _function(_LEAF, tree, np.arange(tree.n_nodes))
+    clauses = clauses_of(tree, _test)
+    yield _function(_LEAF, clauses, np.arange(tree.n_nodes))
     yield _probabilities(tree, _TREE_SHARES)
-    yield _function(f"{_PREDICT}\n{_READ}", tree, node_answers(tree))
+    yield _function(f"{_PREDICT}\n{_READ}", clauses, node_answers(tree))
 
 
 def _ensemble_parts(model: Ensemble) -> Iterator[str]:
     members = ["_TREES = ["]
     for at, (tree, columns) in enumerate(zip(model.trees, columns_added_to(model), strict=True)):
-        yield _function(f"def _tree_{at}(x):", tree, np.arange(tree.n_nodes))
+        yield _function(f"def _tree_{at}(x):", clauses_of(tree, _test), np.arange(tree.n_nodes))
         members.append(f"    (_tree_{at}, {_terms(tree, columns.start or 0)}),")
     yield "\n".join([*members, "]"])
 
@@ -160,7 +161,7 @@ def _reader(feature: Feature) -> str:
 
 def _terms(tree: Tree, first_column: int = 0) -> str:
     """A dict from each leaf to the columns and values of its estimate, but for those that are 0."""
-    leaves = np.flatnonzero(tree.table.is_leaf)
+    leaves = np.delete(np.arange(tree.n_nodes), tree.packed.branches())
     values = node_estimates(tree, leaves)
     rows, columns = values.nonzero()
     pairs = zip((columns + first_column).tolist(), values[rows, columns].tolist(), strict=True)
@@ -170,17 +171,16 @@ def _terms(tree: Tree, first_column: int = 0) -> str:
     return repr(terms)
 
 
-def _function(header: str, tree: Tree, outcomes: Array) -> str:
-    def lines() -> Iterator[str]:
-        yield header
-        for level, tests, leaf in clauses_of(tree, _test)(outcomes):
-            margin = "    " * (level + 1)
-            # With no limit on nesting, no clause has more than one test.
-            yield from (f"{margin}if {test}" for test in tests)
-            if leaf is not None:
-                yield f"{margin}{'    ' * len(tests)}return {outcomes.item(leaf)!r}"
-
-    return "\n".join(lines())
+def _function(header: str, clauses: Clauses, outcomes: Array) -> str:
+    lines = [header]
+    for level, tests, leaf in clauses(outcomes):
+        margin = "    " * (level + 1)
+        if tests:  # With no limit on nesting, no clause has more than one.
+            lines.append(f"{margin}if {tests[0]}")
+            margin += "    "
+        if leaf is not None:
+            lines.append(f"{margin}return {outcomes.item(leaf)!r}")
+    return "\n".join(lines)
 
 
 def _test(condition: Condition) -> str:

@@ -6,6 +6,7 @@ write literals, all take SQL and give SQL. A method that reads a `column` must c
 column's type, which a model does not know.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterable, Mapping
 from datetime import UTC, datetime
@@ -25,6 +26,8 @@ ESCAPED_WHITESPACE = "".join(f"\\u{ord(each):04x}" for each in WHITESPACE)
 EPOCH = datetime(1970, 1, 1)
 # SQLite allows a query 2,000 columns, and PostgreSQL 1,664.
 _MOST_COLUMNS = 1000
+# A feature may have 50,000 categories, and sqlglot is slow.
+_NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9 _./-]*")
 
 TimeType = Literal["timestamp", "timestamptz", "time", "interval"]
 _DAY, _CLOCK = "[0-9]{4}-?[0-9]{2}-?[0-9]{2}", "[0-9]{2}[0-9:.,]*"
@@ -79,7 +82,9 @@ class Dialect(ABC):
                 f"{self.name} cannot hold the label {value}, as its integers have 64 bits. "
                 "Make the labels text, and refit."
             )
-        return _quoted(value, self.name) if isinstance(value, str) else str(value).upper()
+        if not isinstance(value, str):
+            return str(value).upper()
+        return f"'{value}'" if _NEEDS_NO_ESCAPE.fullmatch(value) else _quoted(value, self.name)
 
     def literals(self, values: Iterable[Label]) -> str:
         return f"({', '.join(map(self.literal, values))})"
