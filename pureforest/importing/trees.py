@@ -8,8 +8,8 @@ from attrs import field, frozen
 from pureforest.errors import FormatError, SettingsError
 from pureforest.importing.schemas import Coding
 from pureforest.kernels.decimals import widened
-from pureforest.records.models import Boosted, Link, Tree, margin_schema
-from pureforest.records.pooling import tree_from_leaves
+from pureforest.records.models import Boosted, Link, margin_schema
+from pureforest.records.pooling import trees_from_leaves
 from pureforest.records.schema import Schema
 from pureforest.records.structure import check_structure
 from pureforest.records.table import NodeTable
@@ -131,8 +131,7 @@ class TreeReader:
         threshold[(threshold == np.inf) & (missing == 0)] = np.finfo(np.float64).max
         otherwise, n_members = np.zeros((2, len(order)), np.int64)
         members = [np.zeros((2, 0), np.int64)]
-        grouped = np.isin(feature, list(self.codes)) | (np.isin(order, list(source.sets)) & branch)
-        for node in np.flatnonzero(grouped & branch).tolist():
+        for node in self._grouped(source, order, feature):
             first = source.sets.get(order.item(node))
             sides = self._sides(feature.item(node), first, threshold.item(node))
             otherwise[node] = missing[node] if source.unseen_as_missing or first is None else 1
@@ -155,6 +154,12 @@ class TreeReader:
         )
         check_structure(self.schema, table)
         return table
+
+    def _grouped(self, source: SourceTree, order: Ints, feature: Ints) -> list[int]:
+        if not (self.codes or source.sets):
+            return []
+        has_set = np.isin(order, list(source.sets)) & (source.children[order, 0] >= 0)
+        return np.flatnonzero(np.isin(feature, list(self.codes)) | has_set).tolist()
 
     def _sides(self, feature: int, first: Ints | None, threshold: float) -> Array:
         """The child that each of a feature's categories goes to."""
@@ -179,14 +184,20 @@ def boosted_model(
     outputs: Sequence[int] = (),
 ) -> Boosted:
     """A model whose branches are summed up from the leaves, so that it passes `audit`."""
-    reader, trees = TreeReader(margin_schema(schema), coding), list[Tree]()
+    reader, tables = TreeReader(margin_schema(schema), coding), list[NodeTable]()
     try:
         with np.errstate(over="raise"):
             for source in sources:
-                trees.append(tree_from_leaves(reader.schema, reader.table(source), "squared_error"))
+                tables.append(reader.table(source))
     except (FormatError, FloatingPointError) as error:
-        raise FormatError(f"Tree {len(trees)}: {error}") from None
+        raise FormatError(f"Tree {len(tables)}: {error}") from None
     try:
+        with np.errstate(over="raise"):
+            trees = list(
+                trees_from_leaves(reader.schema, tables, "squared_error") if tables else ()
+            )
         return Boosted(schema, base, trees, link, outputs)
+    except FloatingPointError as error:
+        raise FormatError(f"Its leaves are too large to add up: {error}") from None
     except SettingsError as error:
         raise FormatError(str(error)) from None

@@ -38,7 +38,7 @@ class WeakestLinks:
         """At each step, the sum of `risks` over the leaves of that step's tree."""
         steps = len(self.alphas)
         lost = np.bincount(self.step, savings(self.table, risks), steps)[:steps]
-        totals: Floats = np.maximum(risks[self.table.is_leaf].sum() + np.cumsum(lost), 0.0)
+        totals: Floats = np.maximum(risks.compress(self.table.is_leaf).sum() + np.cumsum(lost), 0.0)
         return totals
 
     def path(self, risk: Risk) -> PruningPath:

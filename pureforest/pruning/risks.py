@@ -9,6 +9,7 @@ from math import frexp, ldexp
 import numpy as np
 
 from pureforest.kernels.pruning import add_losses, keep_bottom_up
+from pureforest.kernels.ranking import dense_ranks
 from pureforest.prediction.routing import leaves_of
 from pureforest.pruning.steps import RISK_TOLERANCE, Risk
 from pureforest.records.cells import Cells
@@ -47,9 +48,10 @@ def _weighted_summary(tree: Tree) -> Array:
 
 def label_costs(tree: Tree, decision: DecisionRule | None) -> Floats:
     """What each node's label costs on a row of each class, and last on one of an unknown class."""
-    labels, of_node = np.unique(node_predictions(tree), return_inverse=True)
-    actual, predicted = np.meshgrid(np.arange(len(tree.schema.classes) + 1), labels)
-    return cost_matrix(tree.schema, decision).of(actual, predicted)[of_node]
+    of_node, labels = dense_ranks(node_predictions(tree))
+    actual, predicted = np.indices((len(tree.schema.classes) + 1, len(labels)))
+    costs = cost_matrix(tree.schema, decision).of(actual, labels.astype(np.int64)[predicted])
+    return costs.T.take(of_node, axis=0)
 
 
 def training_costs(tree: Tree) -> Floats:

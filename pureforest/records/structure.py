@@ -20,7 +20,7 @@ def check_structure(schema: Schema, table: NodeTable) -> None:
 
 
 def _refuse(faulty: Flags, reason: str) -> None:
-    if faulty.any():
+    if np.count_nonzero(faulty):
         raise FormatError(f"Node {faulty.argmax()} {reason}.")
 
 
@@ -41,7 +41,7 @@ def _check_questions(schema: Schema, table: NodeTable) -> None:
     _refuse(branch & ~table.is_grouped & (table.arity != 2), "must have two children")
     _refuse(table.threshold == -np.inf, "has a threshold that is not finite")
     # The features that a tree uses, often few of the schema's, and each node's among them.
-    used = np.unique(table.feature[branch])
+    used = np.bincount(table.feature[branch]).nonzero()[0]
     features = [schema.features[each] for each in used.tolist()]
     place = np.where(branch, used.searchsorted(table.feature), -1)
     categorical = np.array([each.is_categorical for each in features] + [False])
@@ -53,7 +53,8 @@ def _check_questions(schema: Schema, table: NodeTable) -> None:
         of_kind = np.array([each.kind == kind for each in features] + [False])
         value = np.where(at_most & of_kind[place], table.threshold, 0)
         _refuse((value < least) | (value >= end) | (value % step != 0), f"needs a valid {kind}")
-    _check_groups(table, features, place)
+    if len(table.member_category):
+        _check_groups(table, features, place)
 
 
 def _check_groups(table: NodeTable, features: list[Feature], place: Ints) -> None:
@@ -83,5 +84,5 @@ def _check_numbers(schema: Schema, table: NodeTable) -> None:
         _refuse(np.any(~np.isfinite(table.estimates), axis=1), "has an estimate that is not finite")
         outside = np.any((table.estimates < 0) | (table.estimates > 1), axis=1)
         _refuse(outside & bool(schema.classes), "has a share that is not from 0 to 1")
-    if not schema.classes:
+    if not schema.classes and not np.isfinite(table.summary).all():
         _refuse(~np.all(np.isfinite(table.summary), axis=1), "has a moment that is not finite")

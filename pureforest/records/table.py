@@ -64,7 +64,7 @@ class NodeTable:
     @cached_property
     def parent(self) -> Ints:
         """Each node's parent; -1 for the root."""
-        return read_only(np.concatenate([[-1], np.repeat(np.arange(len(self)), self.arity)]))
+        return read_only(np.concatenate([[-1], np.arange(len(self)).repeat(self.arity)]))
 
     @cached_property
     def member_start(self) -> Ints:
@@ -82,8 +82,8 @@ class NodeTable:
     @cached_property
     def depth(self) -> Ints:
         """The number of questions above each node."""
-        sizes = np.diff(self.level_start)
-        return read_only(np.repeat(np.arange(len(sizes)), sizes))
+        sizes = self.level_start[1:] - self.level_start[:-1]
+        return read_only(np.arange(len(sizes)).repeat(sizes))
 
     def pruned(self, kept: Flags) -> "NodeTable":
         """The subtree with just the `kept` branches, whose parents must be kept too."""
