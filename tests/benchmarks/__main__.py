@@ -13,7 +13,6 @@ from tests.benchmarks import (
     models,
     proofs,
     serving,
-    sweep,
     trees,
 )
 
@@ -37,22 +36,20 @@ SECTIONS = {
     "learning": learning.learning_speed,
     "search": learning.searched_trees,
 }
-ON_REQUEST = {"containers": sweep.containers, "shapes": sweep.shapes, "verbs": sweep.verbs}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
-    everything = SECTIONS | ON_REQUEST
-    parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(everything)}")
+    parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(SECTIONS)}")
     names = parser.parse_args().sections or list(SECTIONS)
-    if unknown := set(names) - everything.keys():
+    if unknown := set(names) - SECTIONS.keys():
         parser.error(f"unknown sections: {', '.join(unknown)}")
     if not os.environ.get("PUREFOREST_DATA"):
         parser.error("set PUREFOREST_DATA to the folder of public tables")
     missed = 0
     print("| Job | Measured | Result | Target | Holds |\n| --- | --- | --- | --- | --- |")
     for name in names:
-        for line in everything[name]():
+        for line in SECTIONS[name]():
             print(line, flush=True)
             missed += not line.holds
     print(f"\n{missed} missed")
