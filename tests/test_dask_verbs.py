@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import pureforest as pf
 import pureforest.dask as pfd
-from pureforest.dask import counting, schemas
+from pureforest.dask import counting, learning, schemas
 from pureforest.evaluation import shares
 
 fewer = settings(max_examples=settings().max_examples // 2)
@@ -281,3 +281,19 @@ def test_a_wild_target_is_counted_but_shapes_no_estimate(small_pilot):
     tree = pfd.learn(divided(table, [1000]), sample=600, min_gain=0)
     assert pf.audit(tree, table) == ()
     assert pf.predict(tree, table).max() < 5
+
+
+def test_learn_prunes_what_all_rows_prove_too_small_but_keeps_a_start(small_pilot, monkeypatch):
+    monkeypatch.setattr(learning, "_STANDARD_ERRORS", -7)
+    table, start = population(0, 3000, "number").drop(columns="w"), pf.Question("x", pf.AtMost(-3))
+    options = {"start": start, "min_samples_leaf": 400, "min_gain": 0, "max_leaves": 30}
+    tree = pfd.learn(divided(table, [1000]), sample=600, **options)
+    assert tree.root.split.question == start
+    assert tree.n_leaves > 2
+    assert [each.summary.weight < 400 for each in tree.nodes].count(True) == 1
+
+
+def test_fractions_that_the_pilot_misses_make_a_regression(small_pilot):
+    table = pd.DataFrame({"x": np.arange(9000), "y": [0] * 8999 + [1.5]})
+    tree = pfd.learn(divided(table, [4000]), sample=500)
+    assert tree.root.summary.mean == pytest.approx(1.5 / 9000)

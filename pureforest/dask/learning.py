@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from math import sqrt
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import dask
 import numpy as np
@@ -12,9 +12,9 @@ from attrs import evolve
 from pureforest import recipes
 from pureforest.dask.counting import Counted, counted
 from pureforest.dask.labelled import LabelledTable, column_position
-from pureforest.dask.partitions import for_each, partitions_of, require_frame
+from pureforest.dask.partitions import errors_in, for_each, partitions_of, require_frame
 from pureforest.dask.sampling import Strata, even_sample, first_rows
-from pureforest.dask.schemas import checked_reading, joined, pilot_size, settled
+from pureforest.dask.schemas import FractionsError, checked_reading, joined, pilot_size, settled
 from pureforest.dask.surveying import surveyed, whole_schema
 from pureforest.errors import DataError, whole_number
 from pureforest.growing.monotonicity import put_in_order
@@ -29,7 +29,7 @@ from pureforest.records.schema import Range, Schema, Task
 from pureforest.records.settings import Settings
 from pureforest.records.table import NodeTable, node_weights
 from pureforest.records.values import Label
-from pureforest.runtime.arrays import Flags, Floats
+from pureforest.runtime.arrays import Flags, Floats, Ints
 from pureforest.runtime.threads import thread_count
 from pureforest.tables.containers.dispatch import table_of
 from pureforest.tables.datasets import Names, dataset
@@ -86,25 +86,49 @@ def learn(
         return learner(dataset(rows, **reading, positive=positive), **options)
 
     pilot = even_sample(parts, starts, pilot_size(table), seed)
-    first, for_partitions, labelling = settled(reading, pilot)
-    strata = Strata.planned(first.schema, weights, pilot, n_rows, size)
-    tame = None if first.schema.classes else tame_range(strata.numbers(pilot))
-    del pilot
-    outlines = for_each(partial(surveyed, first, for_partitions), parts)
+    draw = partial(_drawn, parts, starts, pilot, positive, size, seed)
+    try:
+        drawn = draw(reading)
+    except FractionsError:  # The pilot missed them.
+        drawn = draw(reading | {"task": "regression"})
+    data = drawn.data
+    given = settings_for(data.schema, options)
+    limits = _for_the_sample(given, float(data.weights.sum()), drawn.heaviest, drawn.are_whole)
+    tree = learner(data, **{**options, **limits})
+    whole = LabelledTable(table, data.schema, tree.asked, weights)
+    return _recounted(tree, whole, data, given, drawn.tame)
+
+
+class _Drawn(NamedTuple):
+    """A sample under the whole table's schema."""
+
+    data: Dataset
+    heaviest: float  # The most weight that a row was given for those left out.
+    are_whole: bool  # The table's own weights.
+    tame: Range | None  # Where a regression's targets lie, unless they are wild.
+
+
+def _drawn(
+    parts: Sequence[Any],
+    starts: Ints,
+    pilot: Any,
+    positive: Label | None,
+    size: int,
+    seed: int,
+    reading: dict[str, Any],
+) -> _Drawn:
+    """Draw the sample and survey the partitions, in one read."""
+    with errors_in("a sample of the rows"):
+        first, for_partitions, labelling = settled(reading, pilot)
+    strata = Strata.planned(first.schema, reading["weights"], pilot, int(starts[-1]), size)
+    surveys = for_each(partial(surveyed, first, for_partitions), parts)
     agreeing = dask.delayed(partial(whole_schema, first, labelling | {"positive": positive}))
     (schema, are_whole), *drawn = dask.compute(
-        agreeing(outlines), *strata.drawn(parts, starts, seed)
+        agreeing(surveys), *strata.drawn(parts, starts, seed)
     )
     data = _sample(schema, [each for each in drawn if each is not None], reading)
-    del drawn
-
-    given = settings_for(data.schema, options)
-    heaviest = max((strata.thresholds or {}).values(), default=0)
-    limits = _for_the_sample(given, float(data.weights.sum()), heaviest, are_whole)
-    tree = learner(data, **{**options, **limits})
-    return _recounted(
-        tree, LabelledTable(table, data.schema, tree.asked, weights), data, given, tame
-    )
+    tame = None if schema.classes else tame_range(strata.numbers(pilot))
+    return _Drawn(data, max((strata.thresholds or {}).values(), default=0), are_whole, tame)
 
 
 def _sample(
@@ -158,6 +182,8 @@ def _recounted(
     kept = _within_limits(table, settings, counts, bool(schema.classes))
     if (forced := forced_branches(sample, given, table)) is not None:
         kept |= forced
+    for node in range(1, len(table)):
+        kept[node] &= kept[table.parent[node]]
     table = put_in_order(schema, settings, table.pruned(kept))
     decision = settings.decision(schema.classes, table.summary[0])
     return Tree.from_table(schema, table, settings, decision)
@@ -166,7 +192,7 @@ def _recounted(
 def _within_limits(
     table: NodeTable, settings: Settings, counts: Counted, classified: bool
 ) -> Flags:
-    """The branches that keep to the size limits on all the rows, as do those above them."""
+    """The branches that keep to the size limits on all the rows."""
     least = dict.fromkeys(_LIMITS, 0.0) | _least_weights(settings, counts.weight, counts.are_whole)
     weights, parents = node_weights(table.summary, classified), table.parent[1:]
 
@@ -175,6 +201,4 @@ def _within_limits(
 
     kept: Flags = (children_with("min_cases") >= 2) & (weights >= least["min_samples_split"])
     kept &= children_with("min_samples_leaf") == table.arity
-    for node in range(1, len(table)):
-        kept[node] &= kept[table.parent[node]]
     return kept

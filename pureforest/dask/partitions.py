@@ -1,6 +1,7 @@
 """Work on each partition of a Dask DataFrame, and merge the results on the workers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -43,10 +44,17 @@ def for_each(work: Callable[..., R], parts: Sequence[Any], *others: Iterable[Any
 
 
 def _unless_empty(work: Callable[..., R], number: int, rows: Any, *others: Any) -> R | None:
-    try:
+    with errors_in(f"partition {number}"):
         return work(rows, *others) if len(rows) else None
-    except DataError as error:  # It counts rows from the start of the partition.
-        raise type(error)(f"In partition {number}: {error}") from None
+
+
+@contextmanager
+def errors_in(part: str) -> Iterator[None]:
+    """Name a part of the table in its errors, which count rows from the start of it."""
+    try:
+        yield
+    except DataError as error:
+        raise type(error)(f"In {part}: {error}") from None
 
 
 def merged(merge: Callable[..., R], results: Sequence[Any], *given: Any) -> R:

@@ -23,6 +23,10 @@ from pureforest.tables.roles import header_of
 _PILOT_CELLS, _FEWEST_PILOT_ROWS = 2_000_000, 2_000
 
 
+class FractionsError(DataError):
+    """A target that the pilot took for labels is a quantity."""
+
+
 @frozen(eq=False)
 class Part:
     """A partition, or the pilot, as `dataset` read it."""
@@ -125,7 +129,7 @@ def agreed_schema(outlines: Sequence[Outline], labelling: dict[str, Any]) -> Sch
     frame = pd.DataFrame({f"{first.target}_": 0, first.target: labels.array})
     whole = dataset(frame, target=first.target, **labelling).schema
     if not whole.classes:
-        raise DataError(
+        raise FractionsError(
             f"The target {first.target!r} looks like labels in most rows, but has fractions in "
             "some. Pass task='classification' or task='regression'."
         )
