@@ -285,7 +285,8 @@ def rows(
     region = region_where(schema.feature, _drawn(draw, where))
     gaps, strangers = _drawn(draw, missing), _drawn(draw, unseen)
     row = {}
-    for feature, marks in zip(schema.features, derived(subject, thresholds), strict=True):
+    distinct = map(np.unique, derived(subject, thresholds))
+    for feature, marks in zip(schema.features, distinct, strict=True):
         allowed = region.on(feature)
         if not allowed.has_values:
             cells: st.SearchStrategy[Any] = st.none()

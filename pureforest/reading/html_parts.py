@@ -42,9 +42,9 @@ class Markup(str):
 
 
 def bar(parts: Iterable[BarPart]) -> Markup:
-    spans = (
+    spans = [
         f'<span style="width:{share:.1%};background:{colour}"></span>' for share, colour in parts
-    )
+    ]
     return Markup(f'<span class="pf-bar">{"".join(spans)}</span>')
 
 

@@ -46,7 +46,8 @@ def _row(item: OutlineItem, palette: Palette) -> str:
     answer = f"{escape(item.answer)}: " if item.answer else ""
     number = "" if item.is_open or item.hidden else f"leaf {item.node}, "
     headline = escape(item.headline) if item.is_open else f"<b>{escape(item.headline)}</b>"
+    figures = escape(f"{number}{item.tally}; {item.measures}")
     return (
         f'{bar(palette.bar(item.conclusion))}<span class="pf-words">{answer}{headline}{hidden}  '
-        f"<small>{number}{escape(item.tally)}; {escape(item.measures)}</small></span>"
+        f"<small>{figures}</small></span>"
     )

@@ -23,7 +23,6 @@ from pureforest.records.criteria import CRITERIA
 from pureforest.records.models import Tree, kept_table
 from pureforest.records.packed import topmost
 from pureforest.records.values import counted
-from pureforest.runtime.arrays import spans
 
 _CELLS_REMEMBERED = 200_000
 # Fewer nodes are unpacked as quickly as the top of a tree is cut off.
@@ -63,14 +62,15 @@ def window_for(tree: Tree, max_depth: int | None, most: Window, leaves: int) -> 
     """The depth that was asked for; or else as much of `most` as ends in so many `leaves`."""
     if max_depth is not None:
         return most._replace(depth=depth_limit(tree, max_depth), children=maxsize)
-    table = kept_table(tree)
-    arity = np.minimum(table.arity, most.children)
-    level, ends = np.zeros(1, np.int64), 1
+    shape, level, ends = _Shape(tree), [0], 1
     for depth in range(most.depth):
-        ends += int(np.maximum(arity[level] - 1, 0).sum())
+        families = [
+            shape.children(each)[: most.children] for each in filter(shape.is_branch, level)
+        ]
+        level = [child for family in families for child in family]
+        ends += len(level) - len(families)
         if ends > leaves:
             return most._replace(depth=depth)
-        level = spans(table.first_child[level], arity[level])
     return most
 
 
@@ -106,6 +106,9 @@ class _Shape:
 
     def is_branch(self, node: int) -> bool:
         return self._children[node] != node
+
+    def children(self, branch: int) -> range:
+        return range(self._children[branch], self._below(branch + 1)[1])
 
     def _below(self, node: int) -> tuple[int, int]:
         """The number of branches before a node, and the first child of any from that node on."""

@@ -43,12 +43,12 @@ class Palette:
             filled = (
                 (float(conclusion.prediction) / 2 - least) / (most - least) if least < most else 1
             )
-            parts = [BarPart(filled, BLUE)]
-        else:
-            shares = list(conclusion.shares.values())
-            parts = [BarPart(shares[each], colour) for each, colour in self.coloured.items()]
-            parts.append(BarPart(1 - sum(each.share for each in parts), GREY))
-        return [each for each in parts if each.share > _LEAST_SHARE]
+            return [BarPart(filled, BLUE)] * (filled > _LEAST_SHARE)
+        estimate = conclusion.estimate
+        shares = estimate if isinstance(estimate, tuple) else conclusion.summary.shares
+        own = [shares[each] for each in self.coloured]
+        pairs = zip([*own, 1 - sum(own)], [*self.coloured.values(), GREY], strict=True)
+        return [BarPart(share, colour) for share, colour in pairs if share > _LEAST_SHARE]
 
 
 def palette_of(tree: Tree) -> Palette:

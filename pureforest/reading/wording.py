@@ -43,7 +43,7 @@ def figure(number: float) -> str:
     >>> figure(0.37333), figure(12345.6), figure(2.0)
     ('0.3733', '12,346', '2')
     """
-    return f"{number:,.0f}" if 1000 <= abs(number) < SCIENTIFIC_FROM else f"{number:.4g}"
+    return f"{round(number):,}" if 1000 <= abs(number) < SCIENTIFIC_FROM else f"{number:.4g}"
 
 
 def percent(share: float) -> str:

@@ -39,7 +39,7 @@ class Counts:
     def shares(self) -> tuple[float, ...]:
         """Each class's part of the weight; equal parts if there is no weight."""
         total = self.weight
-        return tuple(each / total if total else 1 / len(self.weights) for each in self.weights)
+        return tuple([each / total if total else 1 / len(self.weights) for each in self.weights])
 
 
 @frozen

@@ -135,13 +135,14 @@ def node_regions(
 
 
 def thresholds(model: Model) -> list[Floats]:
-    """Each feature's distinct thresholds, ascending."""
+    """Each feature's thresholds, in no order and with repeats."""
     routes = joined([tree.packed.routes for tree in trees_of(model, "thresholds")])
     is_compared = (routes["threshold"] < np.inf) & (routes["test"] & GROUPED == 0)
     routes = routes.take(np.flatnonzero(is_compared))
     feature, threshold = routes["test"] >> FEATURE_SHIFT, routes["threshold"]
     ends = np.bincount(feature, minlength=len(model.schema.features)).cumsum()
-    return list(map(np.unique, np.split(threshold[feature.argsort()], ends)[:-1]))
+    narrow = feature.astype(np.min_scalar_type(len(ends)))  # Which sorts by radix.
+    return np.split(threshold[narrow.argsort(kind="stable")], ends)[:-1]
 
 
 def _earlier_on_same_feature(parent: Ints, feature: Ints) -> Ints:

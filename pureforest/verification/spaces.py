@@ -177,7 +177,8 @@ def _representatives(model: Model, named: Feature) -> list[Any]:
     """
     ordered = model.schema.feature(named.name)
     number, position = encoder(ordered), encoder(named)
-    edges = [-inf, *derived(model, thresholds)[model.schema.positions[named.name]].tolist(), inf]
+    own = derived(model, thresholds)[model.schema.positions[named.name]]
+    edges = [-inf, *sorted(set(own.tolist())), inf]
     readable = [each for each in _spellings(named.categories) if number(each) is not None]
     gaps = [each for each in readable if isnan(number(each))]
     readable = [each for each in readable if not isnan(number(each))]
