@@ -1,12 +1,13 @@
 """How much each feature adds to each row's answer."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from attrs import evolve, field, frozen
 
 from pureforest.attribution.inputs import Inputs, inputs_of
-from pureforest.attribution.shapley import shapley_values
+from pureforest.attribution.shapley import as_request, shapley_values
 from pureforest.errors import SettingsError, listing, needs_extra
 from pureforest.pipeline import verb
 from pureforest.records.models import Boosted, Model, trees_of
@@ -109,8 +110,9 @@ def contributions(
     (3.5, array([[ 2., -1.]]))
     """
     trees_of(model, "contributions")
-    position = _class_position(model.schema, label)
-    return contributions_to(model, inputs_of(model, rows), position, threads)
+    position, inputs = _class_position(model.schema, label), inputs_of(model, rows)
+    work = partial(contributions_to, model, inputs, position, threads)
+    return as_request(work, model, inputs.n_rows)
 
 
 def contributions_to(

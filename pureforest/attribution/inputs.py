@@ -31,8 +31,12 @@ class Inputs:
     __reduce__ = reduce_to_fields
 
     @property
+    def n_rows(self) -> int:
+        return int(self.numbers.shape[1])
+
+    @property
     def cells(self) -> Cells:
-        return Cells(self.numbers.shape[1], len(self.features), self.numbers.T)
+        return Cells(self.n_rows, len(self.features), self.numbers.T)
 
     def select(self, rows: Array) -> "Inputs":
         unseen = {position: column[rows] for position, column in self._unseen.items()}

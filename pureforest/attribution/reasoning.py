@@ -8,9 +8,10 @@ from attrs import frozen
 
 from pureforest.attribution.contributing import Contributions, contributions_to
 from pureforest.attribution.inputs import Inputs, inputs_of
+from pureforest.attribution.shapley import as_request
 from pureforest.errors import whole_number
 from pureforest.pipeline import verb
-from pureforest.prediction.batches import predicted
+from pureforest.prediction.batches import SMALL_BATCH, predicted
 from pureforest.records.models import Model, trees_of
 from pureforest.records.text_tables import amount, name
 from pureforest.records.values import Label
@@ -19,6 +20,8 @@ from pureforest.runtime.arrays import Array, Floats
 # A value this small beside the row's others and the base is what rounding left of 0.
 _ROUNDING = 1e-14
 _GROUPED_FROM, _GROUPED_BELOW = 1e4, 1e15  # Years take no comma.
+
+_Group = tuple[Array, Sequence[Label], Contributions]
 
 
 class Reason(NamedTuple):
@@ -93,11 +96,14 @@ def reasons(
     return tuple(found[row] for row in range(len(found)))
 
 
-def by_own_class(
-    model: Model, inputs: Inputs, threads: int | None
-) -> Iterator[tuple[Array, Sequence[Label], Contributions]]:
+def by_own_class(model: Model, inputs: Inputs, threads: int | None) -> list[_Group]:
     """For each predicted class: which rows have it, their answers, and the contributions to it."""
-    classes, answers = model.schema.classes, predicted(model, inputs.cells, threads)
+    return as_request(lambda: list(_groups(model, inputs, threads)), model, inputs.n_rows)
+
+
+def _groups(model: Model, inputs: Inputs, threads: int | None) -> Iterator[_Group]:
+    classes = model.schema.classes
+    answers = predicted(model, inputs.cells, threads if inputs.n_rows > SMALL_BATCH else 1)
     if not classes:
         yield np.arange(len(answers)), answers.tolist(), contributions_to(model, inputs, 0, threads)
         return

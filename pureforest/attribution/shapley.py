@@ -1,7 +1,8 @@
 """Shapley values of encoded rows: what the kernel needs of each tree, and the sum over trees."""
 
+from collections.abc import Callable
 from math import fsum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from attrs import frozen
@@ -9,11 +10,15 @@ from toolz import count
 
 from pureforest.attribution.quadrature import gauss_legendre
 from pureforest.kernels.shapley import EDGE, add_shapley_values, trace_paths
+from pureforest.prediction.batches import SMALL_BATCH
 from pureforest.records.estimates import node_estimates
 from pureforest.records.models import Boosted, Model, Tree, derived, trees_of
 from pureforest.records.table import node_weights
 from pureforest.runtime.arrays import Array, Floats, Ints, read_only
+from pureforest.runtime.compiling import STEPS_WORTH_COMPILING, without_loading
 from pureforest.runtime.threads import checkpoint, thread_count, threaded_map
+
+R = TypeVar("R")
 
 _BLOCK, _MOST_STACK_CELLS = 128, 2_000_000
 _MOST_BLOCKS_AT_ONCE, _MOST_STEPS_AT_ONCE = 16, 200_000_000
@@ -86,6 +91,35 @@ class _SumFor:
         return _Sum(fsum(means), terms, read_only(slots), depth, n_points, steps)
 
 
+def as_request(work: Callable[[], R], model: Model, n_rows: int) -> R:
+    """Do work that explains some rows. A small batch never starts to load numba in mid-traffic.
+
+    The model alone decides. If a full one could take longer than loading, its first call loads.
+    """
+    if n_rows > SMALL_BATCH:
+        return work()
+    derived(model, _load_if_slow)
+    return without_loading(work)
+
+
+def _load_if_slow(model: Model) -> None:
+    trees = trees_of(model, "contributions")
+    points = sum(tree.n_nodes * (min(tree.depth, len(tree.asked)) + 1) // 2 for tree in trees)
+    if SMALL_BATCH * _STEPS_PER_POINT * points < STEPS_WORTH_COMPILING:
+        return
+    # These arguments give only their types.
+    packed, table = trees[0].packed, trees[0].table
+    edges, integers = np.empty(0, EDGE), np.empty(0, np.int64)
+    floats, matrix, cube = (np.empty([0] * axes) for axes in (1, 2, 3))
+    trace_paths.bound(table.feature, table.depth, edges, floats, integers)
+    inputs: tuple[Any, ...] = (
+        packed.routes,
+        packed.lookups,
+        *map(read_only, (edges, floats, matrix, integers, matrix)),
+    )
+    add_shapley_values.bound(*inputs, matrix, matrix, cube, cube, matrix)  # type: ignore[call-arg]
+
+
 def shapley_values(
     model: Model, cells: Floats, position: int, threads: int | None
 ) -> tuple[Floats, float]:
@@ -110,7 +144,8 @@ def shapley_values(
         stack = *np.empty((2, levels, block)), *np.empty((2, levels, total.n_points, block))
         totals = np.zeros(part.shape)
         for term in total.terms:
-            checkpoint()
+            if n_rows > 1:  # One row takes too little time to be worth stopping.
+                checkpoint()
             run(*term, total.slots, part, *stack, totals)  # type: ignore[call-arg]
         values[first : first + size, list(model.asked)] = totals.T
 

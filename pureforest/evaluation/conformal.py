@@ -8,7 +8,7 @@ import numpy as np
 from pureforest.errors import DataError, SettingsError
 from pureforest.evaluation.uncertainty import case_moments, checked_level, rows_and_cases
 from pureforest.pipeline import verb
-from pureforest.prediction.batches import predict, predicted
+from pureforest.prediction.batches import predict, predicted_again
 from pureforest.records.dataset import Dataset
 from pureforest.records.models import Model, trees_of
 from pureforest.records.text_tables import amount
@@ -46,7 +46,8 @@ def intervals(model: Model, /, rows: Any, *, data: Dataset | Any, coverage: floa
 def _conformal_reach(model: Model, data: Dataset | Any, coverage: float) -> float:
     """The quantile of the absolute errors, among which one more case counts as infinite."""
     held_out, cases = rows_and_cases(model, data)
-    actual, weights, answers = held_out.target, held_out.weights, predicted(model, held_out.cells)
+    actual, weights = held_out.target, held_out.weights
+    answers = predicted_again(model, held_out.cells)
     errors = np.abs(actual - answers)
     count = case_moments(errors, weights, cases, np.zeros(len(errors), np.int64), 1).cases.item()
     level = coverage * (count + 1) / count * _NEARLY

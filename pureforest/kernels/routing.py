@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pureforest.runtime.arrays import Array, Floats, at, wide
-from pureforest.runtime.compiling import Kernel, inlined
+from pureforest.runtime.arrays import Array, Floats, Ints, at, wide
+from pureforest.runtime.compiling import Kernel, inlined, inner, spliced
 
 # A leaf is its own child, with a test that no cell passes; `Present` is a threshold of infinity.
 # Where GROUPED is set, the threshold holds the index of the node's entry in `Lookups.cuts`.
@@ -22,7 +22,11 @@ GROUP_CUT = np.dtype([("start", "u4"), ("stop", "u4"), ("missing", "u4"), ("othe
 
 BLOCK = 256
 _LEVELS_PER_SWEEP = 4
-_NARROW_ROW, _CELLS_PER_LINE = 48, 8
+NARROW_ROW = 48
+_CACHE_LINE, _LINES_WORTH_A_READ = 64, 4
+_FEW_TERMS = 4
+# A table by category starts with an entry for a missing cell, and one for an unseen category.
+FIRST_CATEGORY = 2
 
 
 class Lookups(NamedTuple):
@@ -33,10 +37,18 @@ class Lookups(NamedTuple):
     children: Array
 
 
+class Tables(NamedTuple):
+    """For the first few `Groups` cuts, a run with the child at each `table_entry`."""
+
+    starts: Ints
+    children: Array
+
+
 @Kernel
 def route(
     routes: Array,
     lookups: Lookups,
+    tables: Tables,
     cells: Array,
     row_step: int,
     feature_step: int,
@@ -50,23 +62,33 @@ def route(
     """
     rows, nodes = scratch[0], scratch[1]
     has_groups = len(lookups.cuts) > 0
+    scratch[2, 0] = read_ahead(routes["test"], len(leaves) if row_step else 0)
     for first in range(0, len(leaves), BLOCK):
         moving = min(BLOCK, len(leaves) - first)
         for i in range(moving):
             rows[i], nodes[i] = first + i, 0 if row_step else first + i
-        if feature_step == 1 and row_step <= _NARROW_ROW:
-            scratch[2, 0] = _read_ahead(cells[first * row_step : (first + moving) * row_step])
+        is_plain = False
+        if feature_step == 1 and 0 < row_step <= NARROW_ROW:
+            # Counted from the end, since a single row laid out by column has steps of 1 and 1.
+            later = (len(leaves) - first - moving) * row_step
+            has_gaps = _has_gaps(cells[first * row_step : len(cells) - later])
+            is_plain = not (has_gaps | has_groups)
         while moving:
             for _ in range(_LEVELS_PER_SWEEP):
+                if is_plain:
+                    for i in range(moving):
+                        node = routes[nodes[i]]
+                        cell = _cell(node, cells, wide(rows[i]) * row_step, 1)
+                        nodes[i] = wide(node["child"]) + wide(cell > node["threshold"])
+                    continue
                 for i in range(moving):
                     node = routes[nodes[i]]
-                    test = wide(node["test"])
-                    place = wide(rows[i]) * row_step + (test >> FEATURE_SHIFT) * feature_step
-                    cell = np.float64(cells[at(place)])
-                    if has_groups and test & GROUPED:
-                        answer = look_up(lookups, int(node["threshold"]), cell)
+                    cell = _cell(node, cells, wide(rows[i]) * row_step, feature_step)
+                    if has_groups and node["test"] & GROUPED:
+                        answer = _child(lookups, tables, int(node["threshold"]), cell)
                     else:
-                        answer = wide(cell > node["threshold"]) | (wide(cell != cell) & test)
+                        is_missing = wide(cell != cell)
+                        answer = wide(cell > node["threshold"]) | (is_missing & wide(node["test"]))
                     nodes[i] = wide(node["child"]) + answer
             still_moving = 0
             for i in range(moving):
@@ -78,15 +100,45 @@ def route(
 
 
 @inlined
-def _read_ahead(cells: Array) -> int:
-    """Pull a block into the cache in order, which is quicker than fetching each cell on demand.
+def _cell(node: Array, cells: Array, row_start: int, feature_step: int) -> float:
+    return np.float64(cells[at(row_start + (wide(node["test"]) >> FEATURE_SHIFT) * feature_step)])
 
-    The caller keeps the result only so that the compiler cannot drop the loop.
+
+@inner
+def read_ahead(column: Array, n_reads: int) -> int:
+    """Pull a tree into the cache in order: before many reads, that beats fetching on demand.
+
+    Callers keep the result only so that the compiler cannot drop the loop.
     """
-    gaps = 0
-    for i in range(len(cells) // _CELLS_PER_LINE):
-        gaps += wide(cells[i * _CELLS_PER_LINE] != cells[i * _CELLS_PER_LINE])
-    return gaps
+    step, zeros = max(1, _CACHE_LINE // max(column.strides[0], 1)), 0
+    if len(column) <= step * n_reads * _LINES_WORTH_A_READ:
+        for line in range(len(column) // step):
+            zeros += wide(column[at(line * step)] == 0)
+    return zeros
+
+
+@spliced
+def _has_gaps(cells: Array) -> bool:
+    """It reads every cell, which pulls the block into the cache."""
+    found = False
+    for i in range(len(cells)):
+        found |= cells[i] != cells[i]
+    return found
+
+
+@spliced
+def _child(lookups: Lookups, tables: Tables, index: int, category: float) -> int:
+    if index + 1 >= len(tables.starts):
+        return look_up(lookups, index, category)
+    start, stop = tables.starts[at(index)], tables.starts[at(index + 1)]
+    return wide(tables.children[at(start + table_entry(category, stop - start))])
+
+
+@inlined
+def table_entry(category: float, size: int) -> int:
+    """A cell's place in a table by category. The last entry stands for all later categories."""
+    entry = int(category + FIRST_CATEGORY if category == category else 0.0)
+    return entry if entry < size else size - 1
 
 
 @inlined
@@ -105,9 +157,18 @@ def look_up(lookups: Lookups, index: int, category: float) -> int:
 
 
 @Kernel
-def add_shares(weights: Array, leaves: Array, totals: Floats) -> None:
-    """Add the class shares of each row's leaf to its row of `totals`."""
-    classes = weights.shape[1]
+def add_shares(weights: Array, leaves: Array, totals: Floats) -> int:
+    """Add the class shares of each row's leaf to its row of `totals`. Ignore the result."""
+    read = read_ahead(weights[:, 0], len(leaves))
+    if weights.shape[1] == 2:  # A constant lets the compiler drop the loops over classes.
+        _add_shares(weights, leaves, totals, 2)
+    else:
+        _add_shares(weights, leaves, totals, weights.shape[1])
+    return read
+
+
+@inlined
+def _add_shares(weights: Array, leaves: Array, totals: Floats, classes: int) -> None:
     for row in range(len(leaves)):
         leaf = leaves[row]
         weight = 0.0
@@ -115,6 +176,27 @@ def add_shares(weights: Array, leaves: Array, totals: Floats) -> None:
             weight += float(weights[leaf, label])
         for label in range(classes):
             totals[row, label] += float(weights[leaf, label]) / weight if weight else 1 / classes
+
+
+@inlined
+def add_leaf_terms(terms: Floats, leaves: Array, first_column: int, totals: Floats) -> None:
+    """Add the terms of each row's leaf to its row of `totals`, from one column on."""
+    if terms.shape[1] <= _FEW_TERMS:
+        for term in range(terms.shape[1]):
+            for row in range(len(totals)):
+                totals[row, at(first_column + term)] += terms[leaves[row], term]
+    else:
+        for row in range(len(totals)):
+            for term in range(terms.shape[1]):
+                totals[row, at(first_column + term)] += terms[leaves[row], term]
+
+
+@Kernel
+def add_estimates(terms: Floats, leaves: Array, first_column: int, totals: Floats) -> int:
+    """`add_leaf_terms` for a tree that may be large. Ignore the result."""
+    read = read_ahead(terms[:, 0], len(leaves))
+    add_leaf_terms(terms, leaves, first_column, totals)
+    return read
 
 
 @Kernel

@@ -7,20 +7,20 @@ import numpy as np
 
 from pureforest.errors import SettingsError, whole_number
 from pureforest.pipeline import verb
+from pureforest.prediction.ensembles import ensemble_estimates, ensemble_predictions
 from pureforest.prediction.routing import (
-    ensemble_estimates,
+    STEPS_PER_ROUTE,
     found_at_leaves,
     leaves_in_each,
     leaves_of,
 )
 from pureforest.records.cells import Cells
-from pureforest.records.estimates import decided, node_estimates, node_predictions
+from pureforest.records.estimates import node_estimates, node_predictions
 from pureforest.records.models import Model, Tree, derived, trees_of
 from pureforest.runtime.arrays import Array, Floats
-from pureforest.runtime.compiling import without_loading
+from pureforest.runtime.compiling import STEPS_WORTH_COMPILING, without_loading
 from pureforest.tables.matching.rows import encode_rows
 
-_MOST_SHARES_AT_ONCE = 8_000_000
 # Up to this many rows may be a request that somebody waits for.
 SMALL_BATCH = 256
 
@@ -94,10 +94,15 @@ def predicted(model: Model, cells: Cells, threads: int | None = None) -> Array:
     """Each row's position among the classes, or for regression its number."""
     if isinstance(model, Tree):
         return found_at_leaves(model, cells, derived(model, node_predictions), threads)
-    step = max(1, _MOST_SHARES_AT_ONCE // max(len(model.schema.classes), 1))
-    parts = (slice(first, first + step) for first in range(0, max(cells.n_rows, 1), step))
-    found = [decided(model, estimated(model, cells.part(rows), threads)) for rows in parts]
-    return np.concatenate(found) if len(found) > 1 else found[0]
+    return ensemble_predictions(model, cells, threads)
+
+
+def predicted_again(model: Model, cells: Cells) -> Array:
+    """`predicted` for rows that come with every request: it loads numba at once, or never."""
+    steps = cells.n_rows * len(trees_of(model, "predict")) * STEPS_PER_ROUTE
+    if steps >= STEPS_WORTH_COMPILING:
+        return predicted(model, cells)
+    return without_loading(predicted, model, cells, 1)
 
 
 def require_classes(model: Model, verb: str, instead: str) -> None:

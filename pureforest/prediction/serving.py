@@ -9,17 +9,20 @@ import numpy as np
 from attrs import field, frozen
 from numpy import float32, ndarray
 
+from pureforest.kernels.decimals import float32_thresholds
 from pureforest.kernels.links import apply_link
-from pureforest.kernels.routing import BLOCK, add_shares, add_terms, route
+from pureforest.kernels.routing import BLOCK, add_terms, route
 from pureforest.pipeline import verb
 from pureforest.prediction.batches import require_classes
+from pureforest.prediction.category_tables import NO_TABLES
+from pureforest.prediction.ensembles import prepare_small_batches
 from pureforest.prediction.single import answerer, plain_reader
 from pureforest.prediction.stacking import Stack, stacked
 from pureforest.records.decisions import Threshold, cost_matrix
 from pureforest.records.estimates import starting_totals
 from pureforest.records.models import LINKS, Boosted, Model, Tree, derived, trees_of
 from pureforest.records.values import Label
-from pureforest.runtime.arrays import read_only
+from pureforest.runtime.arrays import Array, read_only
 from pureforest.tables.matching.rows import encode_row
 
 
@@ -54,16 +57,14 @@ def predictor(model: Model, /) -> Predictor:
     >>> ready.predict({"x0": 8}), ready.probabilities([2])
     ('high', {'high': 0.0, 'low': 1.0})
     """
-    trees = trees_of(model, "predictor")
+    trees_of(model, "predictor")
     estimate = _estimator(model)
     if isinstance(model, Tree):  # One path takes less time in Python than a call to a kernel.
         answer = partial(derived(model, answerer), model)
         if plain_reader(model)(probe := np.zeros(len(model.schema.names), float32)):
             answer(probe)  # The first float32 row sets up its own thresholds.
         return Predictor(model, answer, estimate)
-    if trees[0].schema.classes:  # Small batches need this kernel too.
-        for weights in {tree.packed.summary.dtype: tree.packed.summary for tree in trees}.values():
-            add_shares.bound(weights, np.empty(0, np.uint32), np.empty((0, 0)))
+    prepare_small_batches(model)
     choose = _chooser(model)
     return Predictor(model, lambda row: choose(estimate(row)), estimate)
 
@@ -78,10 +79,11 @@ class _Workspace(NamedTuple):
     estimate: Callable[[], list[float]]
 
 
-def _workspace(model: Model, stack: Stack) -> _Workspace:
+def _workspace(model: Model, stack: Stack, float32_routes: Array) -> _Workspace:
     n_trees = len(trees_of(model, "predictor"))
     cells, leaves = np.zeros(len(model.asked) + 1), np.empty(n_trees, np.uint32)
-    walk = stack.lookups, read_only(cells), 0, 1, np.empty((3, BLOCK), np.uint32), leaves
+    scratch = np.empty((3, BLOCK), np.uint32)
+    walk = stack.lookups, NO_TABLES, read_only(cells), 0, 1, scratch, leaves
     estimate = np.zeros(len(model.schema.classes) or 1)
     start = estimate.copy() if isinstance(model, Tree) else starting_totals(model)
     outputs, divisor = (
@@ -96,16 +98,25 @@ def _workspace(model: Model, stack: Stack) -> _Workspace:
         combine = [add(margins), link]
     else:
         combine = [add(estimate)]
-    routers = (route.bound(routes, *walk) for routes in (stack.routes, stack.float32_routes))
+    routers = (route.bound(routes, *walk) for routes in (stack.routes, float32_routes))
     return _Workspace(cells.data, next(routers), next(routers), combine, estimate.tolist)
+
+
+def _for_float32(stack: Stack) -> Array:
+    if len(stack.lookups.cuts):  # Only rows of plain numbers stay float32, and they meet no groups.
+        return stack.routes
+    routes = stack.routes.copy()
+    routes["threshold"] = float32_thresholds(routes["threshold"])
+    return read_only(routes)
 
 
 def _estimator(model: Model) -> Callable[[Any], list[float]]:
     """What gives a row's class shares, or its one number."""
     stack, read, schema, asked = stacked(model), plain_reader(model), model.schema, model.asked
+    float32_routes = _for_float32(stack)
     write = struct.Struct(f"{len(asked) + 1}d").pack_into
     # Taking from a list and giving back are atomic, so no two calls share a workspace.
-    idle = [_workspace(model, stack)]
+    idle = [_workspace(model, stack, float32_routes)]
 
     def write_encoded(buffer: memoryview, row: Any) -> None:
         write(buffer, 0, *map(encode_row(schema, row, asked).__getitem__, asked), 0)
@@ -114,7 +125,7 @@ def _estimator(model: Model) -> Callable[[Any], list[float]]:
         try:
             workspace = idle.pop()
         except IndexError:
-            workspace = _workspace(model, stack)
+            workspace = _workspace(model, stack, float32_routes)
         buffer, send, send_float32, combine, result = workspace
         try:
             if (cells := read(row)) is None:

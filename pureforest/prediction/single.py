@@ -10,8 +10,8 @@ from numpy import float32, ndarray
 from pureforest.kernels.routing import FEATURE_SHIFT, MISSING_SECOND
 from pureforest.pipeline import verb
 from pureforest.prediction.batches import node_answers, require_classes
+from pureforest.prediction.chunks import Float32Routes
 from pureforest.prediction.paths import path_of
-from pureforest.prediction.routing import Float32Routes
 from pureforest.records.estimates import combined, decided, node_estimates, starting_totals
 from pureforest.records.models import Boosted, Ensemble, Model, Tree, derived, trees_of
 from pureforest.records.table import implied_estimates

@@ -17,6 +17,7 @@ from pureforest.reading.wording import figure, shown
 from pureforest.records.models import Ensemble
 from pureforest.records.text_tables import aligned
 from pureforest.records.values import Label, counted
+from pureforest.runtime.compiling import without_loading
 
 _MOST_FEATURES, _MOST_CLASSES = 10, 5
 
@@ -89,7 +90,8 @@ def _bar(change: float) -> str:
 def explain_ensemble(model: Ensemble, row: Any) -> EnsembleExplanation:
     schema, inputs = model.schema, inputs_of(model, [row])
     ((_, (answer,), found),) = by_own_class(model, inputs, None)
-    shares = dict(zip(schema.classes, estimated(model, inputs.cells)[0].tolist(), strict=False))
+    estimate = without_loading(estimated, model, inputs.cells, 1)[0]
+    shares = dict(zip(schema.classes, estimate.tolist(), strict=False))
     features = strongest(found, 0, np.abs(found.values[0]), len(found.names))
     notes = tuple(decision_notes(schema, model.decision))
     return EnsembleExplanation(schema.target, answer, shares, features, found, notes)

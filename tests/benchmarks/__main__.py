@@ -7,6 +7,7 @@ import sys
 from tests.benchmarks import (
     accuracy,
     attribution,
+    bulk,
     footprint,
     forests,
     learning,
@@ -20,6 +21,7 @@ SECTIONS = {
     "trees": trees.growing,
     "pruned": trees.cross_validated,
     "classify": models.classifying,
+    "bulk": bulk.ensembles,
     "serving": serving.single_rows,
     "contributions": attribution.contributions,
     "json": models.json_files,

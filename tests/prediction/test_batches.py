@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import pureforest as pf
 from pureforest import strategies
-from pureforest.prediction import batches
+from pureforest.prediction import ensembles
 from pureforest.records.values import typed
 from tests.prediction.walking import leaf_of
 from tests.tables.forms import NAMED, UNNAMED, tables
@@ -96,11 +96,11 @@ def test_threads_change_nothing(numeric):
         pf.classify(tree, matrix, threads=0)
 
 
-def test_a_forest_with_many_classes_works_in_parts(numeric, monkeypatch):
+def test_a_forest_works_in_parts(numeric, monkeypatch):
     _, matrix, labels = numeric
     forest = pf.build_forest(pf.dataset(matrix, target=labels), trees=3)
     expected = pf.probabilities(forest, matrix).argmax(axis=1)
-    monkeypatch.setattr(batches, "_MOST_SHARES_AT_ONCE", 100)
+    monkeypatch.setattr(ensembles, "_CHUNK_ROWS", 30)
     for rows in (matrix, pd.DataFrame(matrix)):
         assert np.array_equal(pf.classify(forest, rows), expected)
 

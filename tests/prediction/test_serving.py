@@ -143,3 +143,37 @@ def test_single_rows_and_small_batches_never_load_numba(tmp_path):
     (tmp_path / "models").write_bytes(pickle.dumps([forest.trees[0], forest, boosted]))
     printed = output_of("-c", TRAFFIC, tmp_path / "models", SMALL_BATCH)
     assert printed.split() == ["False", "True", "True", "True", "True"]
+
+
+EXPLAINING = """
+import pickle, sys
+import numpy as np
+import pureforest as pf
+from pureforest.runtime import compiling
+
+with open(sys.argv[1], "rb") as file:
+    classifier, regressor, held_out = pickle.load(file)
+
+def request(rows):
+    for model in (classifier, regressor):
+        pf.contributions(model, rows), pf.reasons(model, rows), pf.leaves(model, rows)
+        pf.explain(model, rows[0]), pf.explain(model.trees[0], rows[0])
+    pf.intervals(regressor, rows, data=held_out)
+
+request([[0.0]])
+print("numba" in sys.modules)
+compiling.Thread = None  # Any more loading would fail.
+compiling.worth_compiling(float("inf"))  # As after any amount of traffic.
+for size in (1, 10, int(sys.argv[2])):
+    for dtype in ("f8", "f4", "u1"):
+        request((np.arange(size) / 10).astype(dtype)[:, None])
+"""
+
+
+@pytest.mark.parametrize(("n_trees", "loads"), [(2, False), (200, True)])
+def test_explaining_a_small_batch_loads_numba_at_the_first_call_or_never(tmp_path, n_trees, loads):
+    step, held_out = margin_step(), {"x": np.arange(50.0), "y": np.arange(50.0)}
+    served = ladder(n_trees), pf.Boosted(step.schema, 0, [step] * n_trees, link="log"), held_out
+    (tmp_path / "models").write_bytes(pickle.dumps(served))
+    size = 20 if loads else SMALL_BATCH
+    assert output_of("-c", EXPLAINING, tmp_path / "models", size).split() == [str(loads)]
