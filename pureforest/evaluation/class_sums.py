@@ -15,6 +15,7 @@ from pureforest.records.models import Model, Tree, derived
 from pureforest.records.sums import rounded
 from pureforest.records.values import Label, label_order
 from pureforest.runtime.arrays import Array, Floats, Ints
+from pureforest.runtime.threads import thread_count, threaded_map
 from pureforest.tables.matching.rows import Labelled
 
 _MOST_SHARES_AT_ONCE = 250_000
@@ -46,8 +47,16 @@ class ClassSums(NamedTuple):
             leaves, shape = leaves_of(model, rows.cells), (model.n_nodes, size)
             return cls(rows.classes, n_rows, PairSums.of(leaves, rows.target, rows.weights, shape))
         parts = blocks(n_rows, size)
-        estimates = ((part, estimated(model, rows.cells.part(part))) for part in parts)
-        return cls.by_row(model, rows.classes, rows.target, rows.weights, estimates)
+        threads = thread_count() if len(parts) > 1 else 1
+        if threads > 1:  # Blocks of one size, as many for each thread.
+            n_parts = -(-len(parts) // threads) * threads
+            parts = blocks(n_rows, 1, -(-n_rows // n_parts))
+
+        def judged(part: slice) -> tuple[PairSums, ShareTally]:
+            block = estimated(model, rows.cells.part(part), 1 if threads > 1 else None)
+            return _judged(model, size, block, rows.target[part], rows.weights[part])
+
+        return cls._of_blocks(rows.classes, n_rows, threaded_map(judged, parts, threads, ahead=2))
 
     @classmethod
     def by_row(
@@ -56,19 +65,30 @@ class ClassSums(NamedTuple):
         classes: tuple[Label, ...],
         actual: Array,
         weights: Floats,
-        estimates: Iterable[tuple[Ints | slice, Floats]],
+        estimates: Iterable[tuple[Ints, Floats]],
     ) -> "ClassSums":
         """Sum up the rows that `estimates` gives, block by block, each with its estimates."""
-        size, pairs, sizes = len(classes), [], []
+        sizes = []
 
-        def tally(rows: Ints | slice, block: Floats) -> ShareTally:
-            truth, counted = actual[rows], weights[rows]
-            pairs.append(PairSums.of(decided(model, block), truth, counted, (size, size)))
-            sizes.append(len(truth))
-            return ShareTally.of_rows(block, truth, counted, size)
+        def judged(rows: Ints, block: Floats) -> tuple[PairSums, ShareTally]:
+            sizes.append(len(rows))
+            return _judged(model, len(classes), block, actual[rows], weights[rows])
 
-        shares = Shares.of(size, len(actual), starmap(tally, estimates))
-        return cls(classes, sum(sizes), PairSums.merged(pairs, (size, size)), shares)
+        sums = cls._of_blocks(classes, len(actual), starmap(judged, estimates))
+        return sums._replace(n_rows=sum(sizes))
+
+    @classmethod
+    def _of_blocks(
+        cls, classes: tuple[Label, ...], n_rows: int, judged: Iterable[tuple[PairSums, ShareTally]]
+    ) -> "ClassSums":
+        size, pairs = len(classes), list[PairSums]()
+
+        def tally(own_pairs: PairSums, own_shares: ShareTally) -> ShareTally:
+            pairs.append(own_pairs)
+            return own_shares
+
+        shares = Shares.of(size, n_rows, starmap(tally, judged))
+        return cls(classes, n_rows, PairSums.merged(pairs, (size, size)), shares)
 
     @classmethod
     def merged(cls, model: Model, parts: Sequence["ClassSums"]) -> "ClassSums":
@@ -106,3 +126,10 @@ class ClassSums(NamedTuple):
             return ShareTally.of_leaves(node_estimates(tree, leaves[part]), class_weights)
 
         return Shares.of(size, self.n_rows, map(tally, blocks(len(leaves), size)))
+
+
+def _judged(
+    model: Model, size: int, estimates: Floats, actual: Array, weights: Floats
+) -> tuple[PairSums, ShareTally]:
+    pairs = PairSums.of(decided(model, estimates), actual, weights, (size, size))
+    return pairs, ShareTally.of_rows(estimates, actual, weights, size)

@@ -40,6 +40,8 @@ class PairSums(NamedTuple):
     @classmethod
     def merged(cls, parts: Sequence["PairSums"], shape: tuple[int, int]) -> "PairSums":
         """The pairs of all the parts."""
+        if len(parts) == 1:
+            return parts[0]
         entries = [(part.first, part.second, term) for part in parts for term in part.terms]
         first, second, weights = map(np.concatenate, zip(*entries, strict=True))
         return cls.of(first, second, weights, shape)

@@ -14,11 +14,13 @@ from pureforest.records.schema import reduce_to_fields
 from pureforest.records.sorting import sort_floats
 from pureforest.records.sums import exact_runs, rounded
 from pureforest.runtime.arrays import Array, Flags, Floats, read_only
+from pureforest.runtime.threads import thread_count, threaded_map
 
 _LEAST_SHARE = float(np.finfo(np.float64).eps)
 _ROUNDING = 1e-10
 # Past both limits, shares keep only as many leading bits as leave few enough distinct ones.
 _MOST_EXACT_SHARES, _MOST_EXACT_SHARES_PER_ROW = 2_000_000, 30
+_WORTH_THREADS, _FEW_CLASSES = 50_000, 16
 _FEWEST_BITS, _ALL_BITS = 8, 53
 
 
@@ -34,22 +36,27 @@ class ShareTally(NamedTuple):
     @classmethod
     def of_rows(cls, estimates: Floats, actual: Array, weights: Floats, size: int) -> "ShareTally":
         """From each row's estimate and its position among `size` classes."""
-        is_actual = actual[:, None] == np.arange(size)
-        return cls._of(estimates, is_actual * weights[:, None], ~is_actual * weights[:, None])
+        is_actual = actual == np.arange(size)[:, None]
+        hits = is_actual * weights
+        return cls._of(estimates, hits, weights - hits)
 
     @classmethod
     def of_leaves(cls, estimates: Floats, class_weights: Floats) -> "ShareTally":
         """From each leaf's estimate and the weight of each class that reached it."""
-        return cls._of(estimates, class_weights, _of_the_others(class_weights))
+        return cls._of(estimates, class_weights.T, _of_the_others(class_weights).T)
 
     @classmethod
     def _of(cls, estimates: Floats, hits: Floats, misses: Floats) -> "ShareTally":
-        size = hits.shape[1]
-        if new_labels := size - estimates.shape[1]:
-            estimates = np.pad(estimates, ((0, 0), (0, new_labels)))
-        kept = np.flatnonzero((hits > 0) | ((estimates > 0) & (misses > 0)))
-        label = (kept % size).astype(np.min_scalar_type(size))
-        return cls(label, estimates.take(kept), hits.take(kept), misses.take(kept))
+        """`hits` and `misses` have a row for each class."""
+        shares, (size, n_rows) = np.zeros(hits.shape), hits.shape
+        shares[: estimates.shape[1]] = estimates.T
+        label = np.arange(size, dtype=np.min_scalar_type(size)).repeat(n_rows)
+        tally = cls(label, shares.ravel(), hits.ravel(), misses.ravel())
+        return tally.where((tally.hits > 0) | ((tally.share > 0) & (tally.misses > 0)))
+
+    def where(self, is_kept: Flags) -> "ShareTally":
+        kept = is_kept.nonzero()[0]
+        return self if len(kept) == len(is_kept) else ShareTally(*(x.take(kept) for x in self))
 
     @classmethod
     def joined(cls, parts: Sequence["ShareTally"]) -> "ShareTally":
@@ -57,15 +64,23 @@ class ShareTally(NamedTuple):
 
     def merged(self) -> "ShareTally":
         """One entry for each class and share, in that order."""
+        if len(self.label) > _WORTH_THREADS and self.label.min() < self.label.max() < _FEW_CLASSES:
+
+            def of_class(label: int) -> ShareTally:
+                return self.where(self.label == label).merged()
+
+            labels = range(int(self.label.max()) + 1)
+            return ShareTally.joined(list(threaded_map(of_class, labels, thread_count())))
         label, share, hits, misses = self._summed()
         return ShareTally(label, share, rounded(hits), rounded(misses))
 
     def _summed(self) -> tuple[Array, Floats, Floats, Floats]:
         """Each distinct class and share, in that order, with the terms of its hits and misses."""
         order, share = sort_floats(self.share)
-        by_label = self.label.take(order).argsort(kind="stable")
-        order, share = order.take(by_label).astype(np.intp), share.take(by_label)
         label = np.sort(self.label, kind="stable")
+        if len(label) and label[0] < label[-1]:
+            by_label = self.label.take(order).argsort(kind="stable")
+            order, share = order.take(by_label), share.take(by_label)
         starts = _are_first(label, share).nonzero()[0]
         hits, misses = (exact_runs(each.take(order), starts) for each in (self.hits, self.misses))
         return label.take(starts), share.take(starts), hits, misses
@@ -83,8 +98,7 @@ class ShareTally(NamedTuple):
         if len(label) > _MOST_EXACT_SHARES and bits > _FEWEST_BITS:
             fitting = bisect_left(range(_FEWEST_BITS + 1, bits), True, key=are_too_many)
             return tally.compacted(_FEWEST_BITS + fitting)
-        used = ((tally.hits != 0) | (tally.misses != 0)).nonzero()[0]
-        return ShareTally(*(each.take(used) for each in tally)), bits
+        return tally.where((tally.hits != 0) | (tally.misses != 0)), bits
 
 
 def _are_first(label: Array, share: Floats) -> Flags:

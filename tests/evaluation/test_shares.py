@@ -1,4 +1,5 @@
 import tracemalloc
+from functools import partial
 from math import isnan
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import given
 from sklearn import metrics
 
 import pureforest as pf
-from pureforest.evaluation import bagging, shares
+from pureforest.evaluation import bagging, class_sums, shares
 from tests.evaluation.populations import rare_events
 from tests.evaluation.test_scoring import models_and_data
 from tests.pruning.subtrees import noisy_data
@@ -133,3 +134,17 @@ def test_forward_folds_pool_only_the_rows_that_they_test():
     risks = np.concatenate([pf.probabilities(tree, test)[:, 1] for tree, test in pairs])
     assert result.pooled.n_rows == len(actual) < 300
     assert result.auc == pytest.approx(metrics.roc_auc_score(actual, risks))
+
+
+def in_tens(blocks, n_rows, *_):
+    return blocks(n_rows, 1, 10)
+
+
+def test_blocks_and_threads_change_no_report(monkeypatch):
+    data = noisy_data(0, "classification")
+    forest = pf.build_forest(data, trees=5, max_depth=3)
+    expected = pf.evaluate(forest, data)
+    assert expected.auc > 0.5
+    monkeypatch.setattr(class_sums, "blocks", partial(in_tens, class_sums.blocks))
+    monkeypatch.setattr(shares, "_WORTH_THREADS", 0)
+    assert pf.evaluate(forest, data) == expected
