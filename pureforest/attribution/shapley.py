@@ -11,6 +11,7 @@ from toolz import count
 from pureforest.attribution.quadrature import gauss_legendre
 from pureforest.kernels.shapley import EDGE, add_shapley_values, trace_paths
 from pureforest.prediction.batches import SMALL_BATCH
+from pureforest.prediction.routing import read_ahead
 from pureforest.records.estimates import node_estimates
 from pureforest.records.models import Boosted, Model, Tree, derived, trees_of
 from pureforest.records.table import node_weights
@@ -22,6 +23,7 @@ R = TypeVar("R")
 
 _BLOCK, _MOST_STACK_CELLS = 128, 2_000_000
 _MOST_BLOCKS_AT_ONCE, _MOST_STEPS_AT_ONCE = 16, 200_000_000
+_NODES_WORTH_READING_AHEAD = 2000
 _STEPS_WORTH_A_THREAD = 1_000_000
 _STEPS_PER_NODE, _STEPS_PER_POINT = 10, 4
 
@@ -146,6 +148,10 @@ def shapley_values(
         for term in total.terms:
             if n_rows > 1:  # One row takes too little time to be worth stopping.
                 checkpoint()
+            routes, _, edges, leaf_values, _ = term
+            if len(edges) > _NODES_WORTH_READING_AHEAD:
+                for array in (routes, edges, leaf_values):
+                    read_ahead(array, len(edges))
             run(*term, total.slots, part, *stack, totals)  # type: ignore[call-arg]
         values[first : first + size, list(model.asked)] = totals.T
 

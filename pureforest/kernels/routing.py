@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pureforest.runtime.arrays import Array, Floats, Ints, at, wide
-from pureforest.runtime.compiling import Kernel, inlined, inner, spliced
+from pureforest.runtime.compiling import Kernel, inlined, spliced
 
 # A leaf is its own child, with a test that no cell passes; `Present` is a threshold of infinity.
 # Where GROUPED is set, the threshold holds the index of the node's entry in `Lookups.cuts`.
@@ -23,7 +23,6 @@ GROUP_CUT = np.dtype([("start", "u4"), ("stop", "u4"), ("missing", "u4"), ("othe
 BLOCK = 256
 _LEVELS_PER_SWEEP = 4
 NARROW_ROW = 48
-_CACHE_LINE, _LINES_WORTH_A_READ = 64, 4
 _FEW_TERMS = 4
 # A table by category starts with an entry for a missing cell, and one for an unseen category.
 FIRST_CATEGORY = 2
@@ -57,12 +56,11 @@ def route(
 ) -> None:
     """Fill `leaves` with the node at which each row ends.
 
-    A row's cell is `cells[row * row_step + feature * feature_step]`. `scratch` is 3 by `BLOCK`.
+    A row's cell is `cells[row * row_step + feature * feature_step]`. `scratch` is 2 by `BLOCK`.
     With a `row_step` of 0, one row goes down many trees, whose roots are the first of `routes`.
     """
     rows, nodes = scratch[0], scratch[1]
     has_groups = len(lookups.cuts) > 0
-    scratch[2, 0] = read_ahead(routes["test"], len(leaves) if row_step else 0)
     for first in range(0, len(leaves), BLOCK):
         moving = min(BLOCK, len(leaves) - first)
         for i in range(moving):
@@ -102,19 +100,6 @@ def route(
 @inlined
 def _cell(node: Array, cells: Array, row_start: int, feature_step: int) -> float:
     return np.float64(cells[at(row_start + (wide(node["test"]) >> FEATURE_SHIFT) * feature_step)])
-
-
-@inner
-def read_ahead(column: Array, n_reads: int) -> int:
-    """Pull a tree into the cache in order: before many reads, that beats fetching on demand.
-
-    Callers keep the result only so that the compiler cannot drop the loop.
-    """
-    step, zeros = max(1, _CACHE_LINE // max(column.strides[0], 1)), 0
-    if len(column) <= step * n_reads * _LINES_WORTH_A_READ:
-        for line in range(len(column) // step):
-            zeros += wide(column[at(line * step)] == 0)
-    return zeros
 
 
 @spliced
@@ -157,14 +142,12 @@ def look_up(lookups: Lookups, index: int, category: float) -> int:
 
 
 @Kernel
-def add_shares(weights: Array, leaves: Array, totals: Floats) -> int:
-    """Add the class shares of each row's leaf to its row of `totals`. Ignore the result."""
-    read = read_ahead(weights[:, 0], len(leaves))
+def add_shares(weights: Array, leaves: Array, totals: Floats) -> None:
+    """Add the class shares of each row's leaf to its row of `totals`."""
     if weights.shape[1] == 2:  # A constant lets the compiler drop the loops over classes.
         _add_shares(weights, leaves, totals, 2)
     else:
         _add_shares(weights, leaves, totals, weights.shape[1])
-    return read
 
 
 @inlined
@@ -191,12 +174,7 @@ def add_leaf_terms(terms: Floats, leaves: Array, first_column: int, totals: Floa
                 totals[row, at(first_column + term)] += terms[leaves[row], term]
 
 
-@Kernel
-def add_estimates(terms: Floats, leaves: Array, first_column: int, totals: Floats) -> int:
-    """`add_leaf_terms` for a tree that may be large. Ignore the result."""
-    read = read_ahead(terms[:, 0], len(leaves))
-    add_leaf_terms(terms, leaves, first_column, totals)
-    return read
+add_estimates = Kernel(add_leaf_terms)
 
 
 @Kernel

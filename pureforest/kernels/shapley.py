@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pureforest.kernels.routing import FEATURE_SHIFT, GROUPED, Lookups, look_up, read_ahead
+from pureforest.kernels.routing import FEATURE_SHIFT, GROUPED, Lookups, look_up
 from pureforest.runtime.arrays import Array, Floats, Ints, at, wide
 from pureforest.runtime.compiling import Kernel, inlined
 
@@ -66,15 +66,12 @@ def add_shapley_values(
     products: Floats,
     sums: Floats,
     totals: Floats,
-) -> int:
+) -> None:
     """Add to `totals` for a tree that has a branch. `points` has rows of t, 1 - t and weight.
 
     `cells` and `totals` have a column for each row, and the line that `slots` gives each feature.
-    Ignore the result.
     """
     stack, block = Stack(answers, standing, products, sums), answers.shape[1]
-    read = read_ahead(routes["test"], len(edges)) + read_ahead(edges["parent"], len(edges))
-    read += read_ahead(values, len(edges))
     for i in range(block):
         standing[0, i] = PASSES
         for point in range(len(points)):
@@ -85,7 +82,6 @@ def add_shapley_values(
             _walk(routes, lookups, edges, values, points, slots, cells, stack, totals, first, 1)
         else:
             _walk(routes, lookups, edges, values, points, slots, cells, stack, totals, first, size)
-    return read
 
 
 @inlined

@@ -8,7 +8,12 @@ import numpy as np
 from pureforest.kernels.routing import BLOCK, add_estimates, add_shares, route
 from pureforest.kernels.scanning import scan
 from pureforest.prediction.chunks import Chunk, can_read, each_chunk
-from pureforest.prediction.routing import STEPS_PER_ROUTE, nanoseconds_to_route, route_chunk
+from pureforest.prediction.routing import (
+    STEPS_PER_ROUTE,
+    nanoseconds_to_route,
+    read_ahead,
+    route_chunk,
+)
 from pureforest.prediction.scanning import plan_for, scan_chunk
 from pureforest.records.cells import Cells
 from pureforest.records.estimates import (
@@ -93,9 +98,11 @@ def _add_routed(model: Ensemble, chunk: Chunk, totals: Floats) -> None:
         route_chunk(run, tree, chunk, leaves)
         is_counted, weights = _is_counted(tree), tree.packed.summary
         if is_counted and not add_shares.would_stall("weights", weights.dtype):
+            read_ahead(weights, len(leaves))
             shares(weights, leaves, totals)
         elif not is_counted and not add_estimates.would_stall("terms", _FLOAT64):
-            estimates(derived(tree, _terms), leaves, columns.start or 0, totals)
+            read_ahead(terms := derived(tree, _terms), len(leaves))
+            estimates(terms, leaves, columns.start or 0, totals)
         else:
             totals[:, columns] += node_estimates(tree, leaves)
 

@@ -16,6 +16,7 @@ from pureforest.runtime.threads import checkpoint
 STEPS_PER_ROUTE = 40
 _NANOSECONDS_PER_ROUTE, _NANOSECONDS_WITH_GROUPS = 15, 60
 _CUTS_WORTH_A_ROW = 8
+_CACHE_LINE, _LINES_WORTH_A_READ, _BYTES_WORTH_A_CALL = 64, 4, 32_768
 
 
 def leaves_of(tree: Tree, cells: Cells, threads: int | None = None) -> Array:
@@ -59,6 +60,12 @@ def nanoseconds_to_route(trees: Sequence[Tree]) -> int:
     return len(trees) * (_NANOSECONDS_WITH_GROUPS if has_groups else _NANOSECONDS_PER_ROUTE)
 
 
+def read_ahead(array: Array, n_reads: int) -> None:
+    """Pull an array into the cache in order, if that beats so many fetches on demand."""
+    if _BYTES_WORTH_A_CALL < array.nbytes <= n_reads * _LINES_WORTH_A_READ * _CACHE_LINE:
+        np.frombuffer(array, np.uint8)[::_CACHE_LINE].max()
+
+
 def route_chunk(run: Callable[..., None], tree: Tree, chunk: Chunk, leaves: Array) -> None:
     """Fill `leaves`. `run` is a form of `route`."""
     if tree.n_nodes == 1:  # There may be no cell to read.
@@ -66,8 +73,9 @@ def route_chunk(run: Callable[..., None], tree: Tree, chunk: Chunk, leaves: Arra
     elif chunk.encoded is not None:
         leaves[:] = [path_of(tree, row)[-1] for row in chunk.encoded]
     else:
-        scratch, lookups = np.empty((3, BLOCK), np.uint32), tree.packed.lookups
+        scratch, lookups = np.empty((2, BLOCK), np.uint32), tree.packed.lookups
         routes = tree.packed.routes if chunk.float32 is None else derived(tree, chunk.float32)
         tables_pay = len(leaves) > BLOCK and 0 < len(lookups.cuts) < len(leaves) * _CUTS_WORTH_A_ROW
         tables = derived(tree, tables_of) if tables_pay else NO_TABLES
+        read_ahead(routes, len(leaves))
         run(routes, lookups, tables, *chunk[2:5], scratch, leaves)

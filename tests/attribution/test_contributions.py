@@ -116,7 +116,7 @@ def test_a_row_gets_the_same_bits_on_any_threads_in_any_batch_compiled_or_not(mo
     assert found.values.sum(1) + found.base == pytest.approx(shares, 0, 1e-12)
     assert all(pf.contributions(forest, table, threads=each) == found for each in (2, 3, 7))
     assert pf.contributions(forest, table[200:201]) == found[200] != found[201]
-    monkeypatch.setattr(compiling, "worth_compiling", lambda steps: False)
+    monkeypatch.setattr(compiling.Kernel, "sized", lambda kernel, steps: kernel.source)
     assert pf.contributions(forest, table[:2]) == found[:2]
 
 
