@@ -1,6 +1,7 @@
 """Shapley values of encoded rows: what the kernel needs of each tree, and the sum over trees."""
 
 from collections.abc import Callable
+from functools import partial
 from math import fsum
 from typing import Any, NamedTuple, TypeVar
 
@@ -60,6 +61,7 @@ class _Sum(NamedTuple):
     depth: int
     n_points: int
     steps: list[int]  # For one row, in each tree.
+    idle: list["_Workspace"]  # For single rows. Popping and appending are atomic.
 
 
 @frozen
@@ -90,7 +92,41 @@ class _SumFor:
                 depth, n_points = max(depth, tree.depth), max(n_points, len(points))
         slots = np.zeros(len(model.schema.features), np.int64)
         slots[list(model.asked)] = range(len(model.asked))
-        return _Sum(fsum(means), terms, read_only(slots), depth, n_points, steps)
+        return _Sum(fsum(means), terms, read_only(slots), depth, n_points, steps, [])
+
+
+class _Workspace(NamedTuple):
+    """Buffers for some rows, and the calls that fill `totals` from `cells`."""
+
+    cells: Floats
+    totals: Floats
+    calls: list[Callable[[], None]]
+
+
+def _workspace(total: _Sum, bind: Callable[..., Any], cells: Floats, block: int) -> _Workspace:
+    levels, totals, calls = total.depth + 1, np.zeros(cells.shape), list[Callable[[], None]]()
+    stack = *np.empty((2, levels, block)), *np.empty((2, levels, total.n_points, block))
+    inputs = total.slots, read_only(cells)
+    for term in total.terms:
+        routes, _, edges, values, _ = term
+        if len(edges) > _NODES_WORTH_READING_AHEAD:
+            calls += (partial(read_ahead, each, len(edges)) for each in (routes, edges, values))
+        calls.append(bind(*term, *inputs, *stack, totals))
+    return _Workspace(cells, totals, calls)
+
+
+def _one_row(total: _Sum, cells: Floats) -> Floats:
+    """Its calls are bound once: checking their types each time would take a fifth of the time."""
+    try:
+        workspace = total.idle.pop()
+    except IndexError:
+        workspace = _workspace(total, add_shapley_values.bound, np.empty(cells.shape), 1)
+    workspace.cells[:], workspace.totals[:] = cells, 0
+    for call in workspace.calls:
+        call()
+    found = workspace.totals.copy()
+    total.idle.append(workspace)
+    return found
 
 
 def as_request(work: Callable[[], R], model: Model, n_rows: int) -> R:
@@ -137,22 +173,19 @@ def shapley_values(
         return values, total.base
     workers = max(1, min(workers, steps // _STEPS_WORTH_A_THREAD))
     run = add_shapley_values.sized(steps)
+    if n_rows == 1 and run is not add_shapley_values.source:
+        values[:, list(model.asked)] = _one_row(total, cells).T
+        return values, total.base
     block = max(1, min(_BLOCK, _MOST_STACK_CELLS // (levels * total.n_points), n_rows))
     blocks = min(_MOST_BLOCKS_AT_ONCE, 1 + _MOST_STEPS_AT_ONCE // (block * max(total.steps)))
     size = -(-n_rows // (-(-n_rows // (block * blocks * workers)) * workers))
 
     def fill(first: int) -> None:
-        part = read_only(np.ascontiguousarray(cells[:, first : first + size]))
-        stack = *np.empty((2, levels, block)), *np.empty((2, levels, total.n_points, block))
-        totals = np.zeros(part.shape)
-        for term in total.terms:
-            if n_rows > 1:  # One row takes too little time to be worth stopping.
-                checkpoint()
-            routes, _, edges, leaf_values, _ = term
-            if len(edges) > _NODES_WORTH_READING_AHEAD:
-                for array in (routes, edges, leaf_values):
-                    read_ahead(array, len(edges))
-            run(*term, total.slots, part, *stack, totals)  # type: ignore[call-arg]
+        part = np.ascontiguousarray(cells[:, first : first + size])
+        _, totals, calls = _workspace(total, partial(partial, run), part, block)
+        for call in calls:
+            checkpoint()
+            call()
         values[first : first + size, list(model.asked)] = totals.T
 
     count(threaded_map(fill, range(0, n_rows, size), workers))

@@ -1,6 +1,7 @@
 """Contributions are Shapley values: by their definition, by other libraries, and at any depth."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import numpy as np
@@ -116,6 +117,9 @@ def test_a_row_gets_the_same_bits_on_any_threads_in_any_batch_compiled_or_not(mo
     assert found.values.sum(1) + found.base == pytest.approx(shares, 0, 1e-12)
     assert all(pf.contributions(forest, table, threads=each) == found for each in (2, 3, 7))
     assert pf.contributions(forest, table[200:201]) == found[200] != found[201]
+    with ThreadPoolExecutor(4) as pool:
+        singly = pool.map(lambda row: pf.contributions(forest, table[row : row + 1]), range(40))
+    assert list(singly) == [found[row] for row in range(40)]
     monkeypatch.setattr(compiling.Kernel, "sized", lambda kernel, steps: kernel.source)
     assert pf.contributions(forest, table[:2]) == found[:2]
 
