@@ -1,4 +1,4 @@
-"""Run a kernel as it is written until compiling it pays; the only module that knows numba.
+"""Run a kernel as it is written until compiling it pays.
 
 Both forms give the same bits, so the account of work kept here decides speed and nothing else.
 Kernels allocate nothing: they are compiled without reference counts, which threads would contend
@@ -124,26 +124,6 @@ def call(handle: Any, arguments: tuple[Any, ...]) -> None:
     handle(*arguments)
 
 
-def _register_call() -> None:
-    from numba.core.cgutils import unpack_tuple
-    from numba.core.types import Any as Anything
-    from numba.core.types import none
-    from numba.extending import lower_builtin, type_callable
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        types, convention = tuple(signature.args[1]), context.call_conv
-        code = builder.inttoptr(values[0], convention.get_function_type(none, types).as_pointer())
-        arguments = unpack_tuple(builder, values[1])
-        status, _ = convention.call_function(builder, code, none, types, arguments)
-        with builder.if_then(status.is_error):
-            convention.return_status_propagate(builder, status)
-        return context.get_dummy_value()
-
-    type_callable(call)(lambda _: lambda handle, arguments: none)
-    lower_builtin(call, Anything, Anything)(emit)
-    _registered.add(call)
-
-
 def worth_compiling(steps: float) -> bool:
     """Whether the work asked for so far, with `steps` more, outweighs loading compiled code."""
     global _steps_asked
@@ -162,7 +142,8 @@ def without_loading(work: Callable[..., R], *arguments: object) -> R:
 
 def _compile(source: Callable[P, R]) -> Callable[P, R]:
     import numba
-    from numba.extending import overload
+
+    from pureforest.runtime import linking
 
     if numba.config.DISABLE_JIT:
         return source
@@ -174,21 +155,18 @@ def _compile(source: Callable[P, R]) -> Callable[P, R]:
                 names[name] = numba.njit(with_splices(names[name]), inline="always")
         return FunctionType(function.__code__, names, function.__name__)
 
-    def register(function: Callable[..., Any], inline: bool) -> None:
-        jit_options = {"no_cpython_wrapper": True, "forceinline": inline, **_OPTIONS}
-        overload(function, jit_options, strict=False)(lambda *_: with_splices(function))
-        _registered.add(function)
-
     if call not in _registered:
-        _register_call()
+        linking.register_call_by_address(call)
+        _registered.add(call)
     for callee, mark in _callees.copy().items():
         if mark != "spliced" and callee not in _registered:
-            register(callee, mark == "inlined")
+            linking.register_callee(callee, partial(with_splices, callee), mark == "inlined")
+            _registered.add(callee)
     # numba's cache watches only the entry point's own file, and ignores bounds checking.
     # Naming the entry for all that it depends on keeps stale code from being loaded.
     compiler = (
         _compile.__code__,
-        _register_call.__code__,
+        linking.CODE,
         _OPTIONS,
         numba.__version__,
         bool(numba.config.BOUNDSCHECK),

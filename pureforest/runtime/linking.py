@@ -1,0 +1,99 @@
+"""Teach numba the functions that kernels call. Importing this loads numba.
+
+Left to itself, numba optimises each such function and makes machine code for it, then does both
+again in every caller. Here a callee stays as LLVM's text until its entry point has linked it in.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from numba.core import cgutils, compiler, types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.datamodel.manager import DataModelManager
+from numba.core.datamodel.models import TupleModel
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, type_callable
+
+
+class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only ever linked. If numba renames these steps, they merely run again."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _WholeTuple(TupleModel):  # type: ignore[misc]
+    """A tuple as one argument. Flattened, the engine's make hundreds at every call."""
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    from_argument = as_argument
+
+
+@cache
+def _callee_context() -> Any:
+    """A copy of numba's, so that other code in the process is compiled as ever."""
+    usual = cpu_target.target_context
+    models = DataModelManager().chain(usual.data_model_manager)
+    models.register(types.NamedTuple, _WholeTuple)
+    return usual.subtarget(data_model_manager=models)
+
+
+def register_callee(
+    function: Callable[..., Any], source: Callable[[], Callable[..., Any]], inline: bool
+) -> None:
+    """Let compiled code call `function`, with arguments by position, and run `source()` for it."""
+
+    @cache
+    def compiled(arguments: tuple[Any, ...]) -> tuple[Any, Any, Any]:
+        flags, context = compiler.Flags(), _callee_context()
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.nrt, flags.error_model, flags.forceinline = False, "numpy", inline
+        library = _CalleeLibrary(context.codegen(), function.__name__)
+        code = compiler.compile_extra(
+            cpu_target.typing_context, context, source(), arguments, None, flags, {}, library
+        )
+        return code.signature, code.fndesc, library
+
+    @infer_global(function)
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        key = function
+
+        def generic(self, arguments: tuple[Any, ...], _: Any) -> Any:
+            return compiled(tuple(map(types.unliteral, arguments)))[0]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        _, description, library = compiled(signature.args)
+        context.add_linking_libs([library])
+        return _callee_context().call_internal(builder, description, signature, values)
+
+    lower_builtin(function, types.VarArg(types.Any))(emit)
+
+
+def register_call_by_address(call: Callable[..., Any]) -> None:
+    """In compiled code, let `call(address, arguments)` run an entry point that returns nothing."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kinds, convention = tuple(signature.args[1]), cpu_target.target_context.call_conv
+        pointer = convention.get_function_type(types.none, kinds).as_pointer()
+        code, arguments = builder.inttoptr(values[0], pointer), cgutils.unpack_tuple(builder, values[1])
+        status, _ = convention.call_function(builder, code, types.none, kinds, arguments)
+        with builder.if_then(status.is_error):
+            convention.return_status_propagate(builder, status)
+        return context.get_dummy_value()
+
+    type_callable(call)(lambda _: lambda handle, arguments: types.none)
+    lower_builtin(call, types.Any, types.Any)(emit)
+
+
+# For the cache's key.
+CODE = register_callee.__code__, register_call_by_address.__code__
