@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from attrs import field, frozen
 
+from pureforest.kernels.argsorting import sort_floats
 from pureforest.records.schema import reduce_to_fields
-from pureforest.records.sorting import sort_floats
 from pureforest.records.sums import exact_runs, rounded
 from pureforest.runtime.arrays import Array, Flags, Floats, read_only
 from pureforest.runtime.threads import thread_count, threaded_map

@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 from toolz import count
 
 from pureforest.growing.grafting import followed
+from pureforest.growing.row_order import in_canonical_order
 from pureforest.kernels.dealing import DealtRows, Slices, sum_and_deal
 from pureforest.kernels.growth.structures import OPEN
 from pureforest.records.cases import are_whole
@@ -16,7 +17,6 @@ from pureforest.records.measures import gains, impurities_and_gains
 from pureforest.records.pooling import families, summarize_parts, summed_up
 from pureforest.records.schema import Schema
 from pureforest.records.settings import Settings
-from pureforest.records.sorting import sort_floats
 from pureforest.records.table import (
     MEAN,
     N_MOMENTS,
@@ -67,11 +67,7 @@ class Evidence:
             target, weights = target[rows], weights[rows]
             if self.is_sample:
                 return rows, target, weights
-        if self.schema.classes:  # Each class has a sum of its own.
-            order, weights = sort_floats(weights)
-            target = target.take(order)
-        else:
-            order, target, weights = _by_target_and_weight(target, weights)
+        order, target, weights = in_canonical_order(target, weights, bool(self.schema.classes))
         return order if rows is None else rows.take(order), target, weights
 
     def _summed_in_order(
@@ -104,18 +100,6 @@ class Evidence:
                 work(level)
             rows, dealt = dealt, rows
         return evolve(table, summary=summary, impurity=deviance)
-
-
-def _by_target_and_weight(target: Floats, weights: Floats) -> tuple[Array, Floats, Floats]:
-    """`lexsort`, at a few times its speed, with both columns in that order."""
-    order, target = sort_floats(target)
-    if weights.min() == weights.max():
-        return order, target, weights
-    if not (is_new := target[1:] != target[:-1]).all():
-        by_weight, _ = sort_floats(weights.take(order))
-        keys = np.append(0, is_new.cumsum()).take(by_weight) << 32 | np.arange(len(order))
-        order = order.take(by_weight).take(np.sort(keys) & (1 << 32) - 1)
-    return order, target, weights.take(order)
 
 
 def with_evidence(

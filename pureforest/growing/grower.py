@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pureforest.growing.parameters import parameters_for, sizes_for
+from pureforest.growing.row_order import in_canonical_order, moved
 from pureforest.growing.training_data import TrainingData
 from pureforest.kernels.growth.engine import Stint, Workspace, grow
 from pureforest.kernels.growth.histograms import END_BINS, MOST_CELLS
 from pureforest.kernels.growth.node_stats import LIGHT
-from pureforest.kernels.growth.row_copies import RowCopy
+from pureforest.kernels.growth.row_copies import END, MOST_NESTED, RowCopy
 from pureforest.kernels.growth.sorting import WIDEST_DIGIT
 from pureforest.kernels.growth.structures import (
     CLOSED,
@@ -35,9 +36,10 @@ from pureforest.runtime.arrays import Array, Floats, Ints, joined, positive, rea
 _STEPS_PER_CELL = 8
 _MOST_CLOSED, _MOST_SUMMARY_CELLS = 4096, 1 << 19
 _MOST_NODES_TAKEN = 1024
-_MOST_BINS = MOST_CELLS // 8
+_MOST_BINS = MOST_CELLS // 2
 _MOST_TABULATED = 1 << 16
 _FEW_CLASSES = 16
+_FEWEST_ROWS_MOVED = 1 << 18  # From here on, a column read at random misses the cache.
 _LARGEST_COPY, _FEWEST_COPIES_PER_TABLE, _COPIES_PER_THREAD = 1 << 25, 8, 4
 
 
@@ -52,10 +54,18 @@ class Batch(NamedTuple):
 
 
 class Grower:
-    """Calls may overlap, so long as they are given different nodes."""
+    """Calls may overlap, so long as they are given different nodes.
+
+    With several roots, `places` gives each row the start of its root's slice.
+    """
 
     def __init__(
-        self, data: TrainingData, settings: Settings, row_weights: Floats, threads: int
+        self,
+        data: TrainingData,
+        settings: Settings,
+        row_weights: Floats,
+        threads: int,
+        places: Ints | None = None,
     ) -> None:
         classes = len(data.schema.classes)
         weights = row_weights if data.class_factors is None else row_weights * data.class_factors
@@ -66,7 +76,11 @@ class Grower:
             weights is row_weights or are_whole(row_weights)
         )
         if not has_whole_summaries and settings.sample is None:
-            numbers = _in_canonical_order(numbers, data.target, row_weights)
+            rows = numbers if len(numbers) < len(weights) else slice(None)
+            order = in_canonical_order(data.target[rows], row_weights[rows], classes > 0)[0]
+            numbers = order.astype(np.uint32, copy=False) if rows is not numbers else numbers[order]
+        if places is not None:
+            numbers = numbers[places[numbers].argsort(kind="stable")]
         labels = data.target if classes else np.zeros(0, np.int32)
         values = np.zeros(0) if classes else data.target
         self.n_rows, self.n_features = len(numbers), len(data.features)
@@ -75,13 +89,20 @@ class Grower:
         uncosted = np.zeros(0) if data.class_factors is None else row_weights
         inputs = *data.pools, data.features, labels, values, weights, uncosted, sizes, cases
         self._table = RankedTable._make(map(read_only, inputs))
+        if params.unit_weights and data.copies_rows:  # The engine will not read them.
+            self._table = self._table._replace(weights=read_only(weights[:0]))
+        is_long = data.copies_rows and self.n_rows >= _FEWEST_ROWS_MOVED
+        if is_long and (numbers[1:] < numbers[:-1]).any():
+            self._table = moved(self._table, numbers, threads)
+            numbers = np.arange(self.n_rows, dtype=np.uint32)
         total = weights.sum()
+        lightest = 1.0 if params.unit_weights else weights.min(where=weights > 0, initial=np.inf)
         # Twice, since a node adds its weights in another order.
-        has_light_rows = not params.whole_counts and weights[numbers].min() < 2 * LIGHT * total
+        has_light_rows = not params.whole_counts and lightest < 2 * LIGHT * total
         has_extras = has_light_rows or sizes.size > 0
         self._rows = Rows(
             numbers,
-            tally=np.empty(0 if params.unit_counts else len(numbers), np.int64),
+            tally=np.empty(0 if params.unit_weights else len(numbers), np.int64),
             column=np.empty(len(numbers) if classes else 0, np.uint16),
             second=np.empty(0 if classes else len(numbers), np.int64),
             extras=np.empty((len(numbers) * has_extras, FIRST_SIZE + SIZE_COLUMNS), np.int64),
@@ -165,6 +186,8 @@ class Grower:
         spare = ints(self.n_rows + 1)
         scratch = Scratch(
             ranks=spare.view(np.uint32),
+            row_bins=spare.view(np.uint32)[self.n_rows + 1 :],
+            values=spare.view(np.float64),
             keys=ints(self.n_rows + 1),
             spare=spare,
             counters=ints(n_counters),
@@ -172,6 +195,7 @@ class Grower:
             bin_tally=ints(n_bins),
             bin_rank=ints(n_bins),
             bin_figure=np.empty(n_bins),
+            bin_excess=ints(n_bins),
             total=ints(2 * width + SIZE_COLUMNS),
             left=ints(stride),
             missing=ints(stride),
@@ -207,16 +231,7 @@ def _new_copy(table: RankedTable, n_rows: int) -> RowCopy:
         return np.empty((*array.shape[:-1], n_rows if array.size else 0), array.dtype)
 
     rooms = [each if each is table.features else room(each) for each in table]
-    origins = np.empty(n_rows, np.uint32)
-    return RowCopy(RankedTable._make(rooms), RankedTable._make(map(read_only, rooms)), origins)
-
-
-def _in_canonical_order(numbers: Array, target: Array, weights: Floats) -> Array:
-    """Order rows by target and weight. Rows that tie add the same floats, so no sum can vary."""
-    own_weights = weights[numbers]
-    if own_weights.min() == own_weights.max():
-        order = np.argsort(target[numbers])
-    else:
-        order = np.lexsort((own_weights, target[numbers]))
-    ordered: Array = numbers[order]
-    return ordered
+    origins, nest = np.empty(n_rows, np.uint32), np.empty((MOST_NESTED, END + 1), np.int64)
+    return RowCopy(
+        RankedTable._make(rooms), RankedTable._make(map(read_only, rooms)), origins, nest
+    )

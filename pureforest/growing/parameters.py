@@ -35,7 +35,7 @@ def parameters_for(
 ) -> Parameters:
     """`weights` include the class weights, and `total_size` is what `sizes_for` gave."""
     criterion, sample, limits = CRITERIA[settings.criterion], settings.sample, _limits(settings)
-    whole_counts = criterion.task == "classification" and are_whole(weights)
+    is_whole = are_whole(weights)
     seed = np.random.SeedSequence([sample.seed, sample.position, 1]) if sample else None
     depth = _NO_DEPTH_LIMIT if settings.max_depth is None else settings.max_depth
     least = [each * (total_size if each < 1 else 1) * (1 - TIE) for each in limits]
@@ -46,8 +46,8 @@ def parameters_for(
         is_deviance=criterion.is_deviance,
         by_ratio=criterion.by_ratio,
         by_row=data.by_row,
-        whole_counts=whole_counts,
-        unit_counts=whole_counts and bool(weights.max() == 1),
+        whole_counts=is_whole and criterion.task == "classification",
+        unit_weights=is_whole and bool(weights.max() == 1),
         monotone=bool(settings.monotone),
         max_depth=min(depth, _NO_DEPTH_LIMIT),
         min_split=least[0],

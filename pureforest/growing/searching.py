@@ -238,7 +238,7 @@ def _engine(search: Search, is_compiled: bool) -> Engine:
         is_deviance=False,
         by_ratio=False,
         whole_counts=True,
-        unit_counts=False,
+        unit_weights=False,
         monotone=False,
         min_split=0.0,
         min_leaf=0.0,

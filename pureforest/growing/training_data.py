@@ -17,6 +17,7 @@ from pureforest.growing.grafting import (
     shared_branches,
     stump,
 )
+from pureforest.kernels.argsorting import gathered
 from pureforest.kernels.growth.penalties import MOST_UNGUARDED_LEVELS
 from pureforest.kernels.growth.structures import FEATURE, MULTIWAY, ONE_VS_REST, ORDERED, SUBSET
 from pureforest.kernels.ranking import Ranked, rank_type
@@ -243,14 +244,18 @@ def _binned(
         ranks, levels = data.columns.ranks(feature), data.columns.levels(feature)
         if not merged[feature]:
             return ranks, levels
-        level_weights = np.bincount(ranks, None if uniform else weights, len(levels))
-        first, last = _bin_ends(level_weights[: len(levels)], max_bins)
+        if uniform and len(levels) == len(ranks):  # Each level is one row.
+            last = np.ceil(_even_shares(len(levels), max_bins)).astype(np.int64) - 1
+            first, has_gaps = np.append(0, last[:-1] + 1), False
+        else:
+            level_weights = np.bincount(ranks, None if uniform else weights, len(levels))
+            first, last = _bin_ends(level_weights[: len(levels)], max_bins)
+            has_gaps = len(level_weights) > len(levels) and len(first) > 0
         bottoms[feature] = levels[first]
-        has_gaps = len(level_weights) > len(levels)
-        bin_of = np.zeros(len(levels) + 1, rank_type(len(first) - 1 + has_gaps))
-        bin_of[first[1:]] = 1
-        bin_of[-1] = has_gaps and len(first) > 0
-        return bin_of.cumsum(dtype=bin_of.dtype).take(ranks), levels[last]
+        n_bins = max(len(first), 1) + has_gaps
+        bins = np.arange(n_bins, dtype=rank_type(n_bins - 1))
+        bin_of = bins.repeat(np.diff([0, *first[1:], len(levels), len(levels) + 1])[:n_bins])
+        return gathered(bin_of, ranks, np.empty(len(ranks), bins.dtype)), levels[last]
 
     columns = gather_columns(merge, range(len(bottoms)), len(data), threads)
     return columns, np.concatenate(bottoms)
@@ -266,5 +271,11 @@ def _bin_ends(level_weights: Array, max_bins: int) -> tuple[Ints, Ints]:
     fair = -(-below[-1] // max_bins)
     if level_weights.max() > fair:
         below = np.cumsum(np.minimum(level_weights[used], fair))
-    last = np.unique(np.searchsorted(below, below[-1] * (np.arange(1, max_bins + 1) / max_bins)))
+    last = np.unique(np.searchsorted(below, _even_shares(below[-1], max_bins)))
     return used[np.append(0, last[:-1] + 1)], used[last]
+
+
+def _even_shares(total: float, bins: int) -> Floats:
+    """The weight up to the end of each bin, were all equal."""
+    shares: Floats = total * (np.arange(1, bins + 1) / bins)
+    return shares

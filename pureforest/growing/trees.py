@@ -168,10 +168,9 @@ def _grow_nodes(
     advance: Advance,
 ) -> tuple[list[tuple[Array, ...]], tuple[list[int], list[int]] | None]:
     """The closed nodes and, if the tree gets only some, which are kept and which of those split."""
-    grower = Grower(training, settings, np.ascontiguousarray(weights, np.float64), threads)
-    roots, numbers = grower.root() if dealt is None else dealt.roots, grower.numbers
-    if dealt is not None:
-        numbers[:] = numbers[dealt.place[numbers].argsort(kind="stable")]
+    weights, place = np.ascontiguousarray(weights, np.float64), dealt.place if dealt else None
+    grower = Grower(training, settings, weights, threads, place)
+    roots = dealt.roots if dealt else grower.root()
     if settings.max_leaves is None:
         return _collect(grow_in_full(grower, threads, roots), roots, advance), None
     growth = BestFirst(grower, threads, roots, settings.max_leaves)

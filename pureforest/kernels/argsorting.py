@@ -5,9 +5,10 @@ Each row's number takes the place of its value's last bits, which are put back a
 
 import numpy as np
 
-from pureforest.runtime.arrays import Array, Floats, Ints, spans
+from pureforest.runtime.arrays import Array, Floats, spans
 
-_PART = 1 << 15
+_PART = 1 << 16
+_FEWEST_TO_PACK = 1 << 14
 
 
 def parts_of(array: Array) -> list[slice]:
@@ -15,39 +16,41 @@ def parts_of(array: Array) -> list[slice]:
     return [slice(start, min(start + _PART, len(array))) for start in range(0, len(array), _PART)]
 
 
-def packed_keys(column: Floats) -> tuple[Ints, Array]:
-    """Integers that sort nearly as the values do, and the bits that they leave out."""
-    bits, keys = column.view(np.int64), np.empty(len(column), np.int64)
-    for part in parts_of(column):
-        rows = np.arange(part.start, part.stop)
-        np.bitwise_or(_flipped(bits[part], _row_bits(column)), rows, out=keys[part])
-    return keys, bits.astype(np.uint32)
+def gathered(source: Array, places: Array, room: Array) -> Array:
+    """Fill `room` with `source[places]`. Wrapping spares a check, and so lets reads overlap."""
+    for part in parts_of(places):
+        source.take(places[part], out=room[part], mode="wrap")
+    return room
 
 
-def sort_packed(keys: Ints, last_bits: Array) -> tuple[Array, Floats]:
-    """The order that sorts the column, and its values in that order, which overwrite the keys."""
-    keys.sort()
-    order, row_bits = np.empty(len(keys), np.uint32), _row_bits(keys)
-    for part in parts_of(keys):
-        order[part] = rows = keys[part] & row_bits
-        own_bits = last_bits.take(rows) & row_bits
-        np.bitwise_or(_flipped(keys[part], row_bits), own_bits, out=keys[part])
-    values = keys.view(np.float64)
+def sort_floats(column: Array) -> tuple[Array, Floats]:
+    """The order that sorts a column with no NaN, and its values in that order."""
+    values = column.astype(np.float64)
+    return sorted_in_place(values), values
+
+
+def sorted_in_place(values: Floats) -> Array:
+    """Sort contiguous values, of which none is NaN, and give the order that does so."""
+    if len(values) < _FEWEST_TO_PACK:
+        order = values.argsort()
+        values[:] = values.take(order)
+        return order
+    bits, row_bits = values.view(np.int64), (1 << len(values).bit_length()) - 1
+    changes, order = np.empty(len(values), np.uint32), np.empty(len(values), np.uint32)
+    for part in parts_of(bits):
+        change = np.arange(part.start, part.stop)
+        change ^= bits[part]
+        change &= row_bits
+        bits[part] ^= change
+        changes[part] = change
+    bits.sort()
+    negative = bits[: bits.searchsorted(0)]
+    negative[:] = negative[::-1]  # As integers, they sort from 0 downwards.
+    for part in parts_of(bits):
+        order[part] = rows = bits[part] & row_bits
+        bits[part] ^= changes.take(rows, mode="wrap")
     _finish_sorting(order, values, row_bits)
-    return order, values
-
-
-def _row_bits(array: Array) -> int:
-    return (1 << len(array).bit_length()) - 1
-
-
-def _flipped(bits: Array, row_bits: int) -> Array:
-    """Make floats' bits sort as integers, or turn them back, and clear the last of them."""
-    flipped: Array = bits >> 63
-    flipped &= 2**63 - 1
-    flipped ^= bits
-    flipped &= ~row_bits
-    return flipped
+    return order
 
 
 def _finish_sorting(order: Array, values: Floats, row_bits: int) -> None:

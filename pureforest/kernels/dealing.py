@@ -4,16 +4,16 @@ A node is a slice of the rows, as in growing, and dealing them to its children k
 A row's place is where its leaf's slice starts: its child is the last that starts there or before.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pureforest.kernels.growth.criteria import POISSON, SQUARED_ERROR
-from pureforest.kernels.growth.node_stats import mean_loss, take_moments
+from pureforest.kernels.growth.moments import RowWeights, mean_loss, take_moments
 from pureforest.runtime.arrays import Array, Floats, Ints, at, wide
 from pureforest.runtime.compiling import Kernel, inlined
 
 
 class DealtRows(NamedTuple):
-    """Each row's target, weight and place. It is all that the engine reads to sum up a node."""
+    """Each row's target, weight and place."""
 
     values: Floats
     weights: Floats
@@ -36,7 +36,7 @@ def sum_and_deal(
     nodes: Ints,
     slices: Slices,
     numbers: Array,
-    rows: Any,
+    rows: DealtRows,
     dealt: DealtRows,
     weights_vary: bool,
     summary: Floats,
@@ -44,7 +44,7 @@ def sum_and_deal(
 ) -> None:
     """Fill in the nodes' `summary` and any `deviance`, and their children's rows in `dealt`.
 
-    `rows` are `DealtRows` too, and `numbers` count them from 0.
+    `numbers` count the rows from 0.
     """
     for node in nodes:
         own = numbers[slices.start[node] : slices.stop[node]]
@@ -52,9 +52,11 @@ def sum_and_deal(
             for i in own:
                 summary[node, at(rows.values[i])] += rows.weights[i]
         else:
-            _, spread, _ = take_moments(rows, own, summary[node])
+            values = rows.values[slices.start[node] : slices.stop[node]]
+            weights = RowWeights(rows.weights, own, not weights_vary and rows.weights[0] == 1)
+            _, spread, _ = take_moments(values, weights, summary[node])
             if spread and rows.impurity == POISSON:
-                deviance[node] = mean_loss(rows, rows, own, summary[node])
+                deviance[node] = mean_loss(values, weights, rows.impurity, summary[node])
         if slices.arity[node]:
             _deal(node, slices, rows, dealt, weights_vary)
 

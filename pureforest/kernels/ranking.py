@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pureforest.kernels.argsorting import packed_keys, parts_of, sort_packed
+from pureforest.kernels.argsorting import parts_of, sorted_in_place
 from pureforest.kernels.decimals import NARROW_FLOATS, widened
 from pureforest.runtime.arrays import Array, Floats
 
@@ -16,7 +16,6 @@ Ranked = tuple[Array, Floats]
 _GLANCE = 16
 # Counting beats sorting while whole numbers span no more than this.
 _SPAN_PER_ROW, _FREE_SPAN = 4, 256
-_FEWEST_TO_PACK = 1 << 14
 _LOWEST = np.finfo(np.float64).min
 
 
@@ -28,12 +27,13 @@ def dense_ranks(column: Array) -> Ranked:
     >>> dense_ranks(np.array([2.5, np.nan, -1.0, 2.5]))
     (array([1, 2, 0, 1], dtype=uint8), array([-1. ,  2.5]))
     """
-    ranks, levels = _exact_ranks(np.ascontiguousarray(column))
+    ranks, levels = _exact_ranks(column.copy())
     is_narrow = column.dtype.type in NARROW_FLOATS
     return ranks, widened(levels.astype(column.dtype)) if is_narrow else levels
 
 
 def _exact_ranks(column: Array) -> Ranked:
+    """The column is overwritten."""
     if not len(column):
         return np.zeros(0, np.uint8), np.zeros(0)
     least = column.min().item()
@@ -43,15 +43,11 @@ def _exact_ranks(column: Array) -> Ranked:
     if not is_float or all(map(float.is_integer, column[:_GLANCE].tolist())):
         most = column.max().item()
         if most - least <= _SPAN_PER_ROW * len(column) + _FREE_SPAN and max(-least, most) < 2**53:
-            whole = column.astype(np.int64)
+            whole = column.astype(np.int64, copy=False)
             if not is_float or np.array_equal(whole, column):
                 return _ranks_by_counting(whole, int(least), int(most))
-    if len(column) < _FEWEST_TO_PACK:
-        order = column.argsort()
-        return _ranks_by_sorting(order, column.take(order).astype(np.float64, copy=False))
-    keys, last_bits = packed_keys(column.astype(np.float64, copy=False))
-    del column  # It may be a copy, and these arrays decide the peak of memory.
-    return _ranks_by_sorting(*sort_packed(keys, last_bits))
+    values = column.astype(np.float64, copy=False)
+    return _ranks_by_sorting(sorted_in_place(values), values)
 
 
 def rank_type(highest: int) -> np.dtype[Any]:
@@ -89,13 +85,10 @@ def _ranks_by_sorting(order: Array, levels: Floats) -> Ranked:
     np.not_equal(levels[1:], levels[:-1], out=is_new[1:])
     n_levels = np.count_nonzero(is_new)
     ranks = np.empty(len(order), rank_type(int(n_levels) - 1))
-    if n_levels == len(order):
-        for part in parts_of(order):
-            rows = order[part].astype(np.intp, copy=False)
-            ranks[rows] = np.arange(part.start, part.stop, dtype=ranks.dtype)
-    else:
-        levels = levels[is_new]
-        is_new[0] = False
-        ranks[order] = is_new.cumsum(dtype=ranks.dtype)
-    levels += 0.0
+    has_ties, last = n_levels < len(order), -1
+    for part in parts_of(order):
+        own = last + is_new[part].cumsum() if has_ties else np.arange(part.start, part.stop)
+        ranks[order[part].astype(np.intp, copy=False)], last = own.astype(ranks.dtype), own[-1]
+    levels = levels[is_new] if has_ties else levels
+    levels[levels.searchsorted(0.0) :][:1] += 0.0  # It may be -0.0.
     return ranks, levels

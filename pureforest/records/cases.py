@@ -14,6 +14,7 @@ import numpy as np
 from attrs import field, frozen
 from attrs.converters import optional
 
+from pureforest.kernels.argsorting import parts_of
 from pureforest.kernels.ranking import dense_ranks
 from pureforest.records.columns import Columns
 from pureforest.records.schema import Schema
@@ -70,7 +71,8 @@ class Cases:
 
 def are_whole(weights: Floats) -> bool:
     """Whether the weights are whole numbers that add up exactly in any order."""
-    return bool((weights == np.rint(weights)).all() and weights.sum() < 2**53)
+    is_whole = all((weights[part] == np.rint(weights[part])).all() for part in parts_of(weights))
+    return bool(is_whole and weights.sum() < 2**53)
 
 
 def find_cases(

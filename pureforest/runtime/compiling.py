@@ -47,6 +47,12 @@ def inlined(function: Function) -> Function:
     return function
 
 
+def hot(function: Function) -> Function:
+    """Mark a function whose loop tests flags. Optimised alone, it gets a loop for each outcome."""
+    _callees[function] = "hot"
+    return function
+
+
 def spliced(function: Function) -> Function:
     """Mark a function with one caller. Copied into that first, it needs no compile of its own.
 
@@ -160,7 +166,7 @@ def _compile(source: Callable[P, R]) -> Callable[P, R]:
         _registered.add(call)
     for callee, mark in _callees.copy().items():
         if mark != "spliced" and callee not in _registered:
-            linking.register_callee(callee, partial(with_splices, callee), mark == "inlined")
+            linking.register_callee(callee, partial(with_splices, callee), mark)
             _registered.add(callee)
     # numba's cache watches only the entry point's own file, and ignores bounds checking.
     # Naming the entry for all that it depends on keeps stale code from being loaded.

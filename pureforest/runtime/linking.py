@@ -17,14 +17,15 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, type_callable
 
 
-class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """Code that is only ever linked. If numba renames these steps, they merely run again."""
-
-    def _optimize_final_module(self) -> None:
-        pass
-
+# If numba renames the steps that these two skip, those merely run again.
+class _LinkedLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class _UnoptimisedLibrary(_LinkedLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
 
 
 class _WholeTuple(TupleModel):  # type: ignore[misc]
@@ -49,7 +50,7 @@ def _callee_context() -> Any:
 
 
 def register_callee(
-    function: Callable[..., Any], source: Callable[[], Callable[..., Any]], inline: bool
+    function: Callable[..., Any], source: Callable[[], Callable[..., Any]], mark: str
 ) -> None:
     """Let compiled code call `function`, with arguments by position, and run `source()` for it."""
 
@@ -57,8 +58,9 @@ def register_callee(
     def compiled(arguments: tuple[Any, ...]) -> tuple[Any, Any, Any]:
         flags, context = compiler.Flags(), _callee_context()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.nrt, flags.error_model, flags.forceinline = False, "numpy", inline
-        library = _CalleeLibrary(context.codegen(), function.__name__)
+        flags.nrt, flags.error_model, flags.forceinline = False, "numpy", mark != "inner"
+        kind = _LinkedLibrary if mark == "hot" else _UnoptimisedLibrary
+        library = kind(context.codegen(), function.__name__)
         code = compiler.compile_extra(
             cpu_target.typing_context, context, source(), arguments, None, flags, {}, library
         )
@@ -85,7 +87,10 @@ def register_call_by_address(call: Callable[..., Any]) -> None:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kinds, convention = tuple(signature.args[1]), cpu_target.target_context.call_conv
         pointer = convention.get_function_type(types.none, kinds).as_pointer()
-        code, arguments = builder.inttoptr(values[0], pointer), cgutils.unpack_tuple(builder, values[1])
+        code, arguments = (
+            builder.inttoptr(values[0], pointer),
+            cgutils.unpack_tuple(builder, values[1]),
+        )
         status, _ = convention.call_function(builder, code, types.none, kinds, arguments)
         with builder.if_then(status.is_error):
             convention.return_status_propagate(builder, status)

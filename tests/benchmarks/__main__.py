@@ -19,6 +19,7 @@ from tests.benchmarks import (
 
 SECTIONS = {
     "trees": trees.growing,
+    "large": trees.large_tables,
     "pruned": trees.cross_validated,
     "classify": models.classifying,
     "bulk": bulk.ensembles,

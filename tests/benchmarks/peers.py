@@ -30,6 +30,15 @@ def xgboost_tree(cells, target, max_depth):
     return lambda: xgboost.train(options, xgboost.DMatrix(cells, target), 1)
 
 
+def lightgbm_tree(cells, target, max_depth):
+    import lightgbm
+
+    cells, labels = np.ascontiguousarray(cells, np.float32), target.astype(np.float32)
+    options = {"objective": "binary" if target.dtype == bool else "regression", "verbose": -1}
+    options |= {"max_depth": max_depth, "num_leaves": 2**max_depth, "num_threads": CORES}
+    return lambda: lightgbm.train(options, lightgbm.Dataset(cells, labels), 1)
+
+
 def columns_of(cells, target):
     columns = np.asfortranarray(cells, np.float32).T
     return {f"x{i}": column for i, column in enumerate(columns)} | {"y": target}

@@ -7,8 +7,8 @@ import pandas as pd
 
 import pureforest as pf
 from tests.benchmarks import peers
-from tests.benchmarks.measuring import faster, race
-from tests.benchmarks.workloads import dense, ordinal_codes, pixels
+from tests.benchmarks.measuring import OURS, at_most, duration, faster, race
+from tests.benchmarks.workloads import dense, normal_columns, ordinal_codes, pixels
 from tests.public_data import data_path, read_table
 
 SKLEARN = "scikit-learn"
@@ -24,8 +24,8 @@ cat(min(replicate(3, system.time({
 """
 
 
-def grow(table, max_depth=None, **reading):
-    return pf.build(pf.dataset(table, **reading), max_depth=max_depth)
+def grow(table, max_depth=None, max_bins=None, **reading):
+    return pf.build(pf.dataset(table, **reading), max_depth=max_depth, max_bins=max_bins)
 
 
 def _race_on_array(cells, target, max_depth, with_xgboost):
@@ -58,6 +58,22 @@ def growing():
     times = _race_on_array(*dense(1000), None, with_xgboost=True)
     yield faster("tree, small", times, 5, SKLEARN)
     yield faster("tree, small, fastest peer", times, 2)
+
+
+def large_tables():
+    cells, targets = normal_columns(5_000_000)
+    for name, target in targets.items():
+        rivals = {
+            "binned": partial(grow, cells, 10, 255, target=target),
+            "tenth": partial(grow, cells[:500_000], 10, target=target[:500_000]),
+            "LightGBM": peers.lightgbm_tree(cells, target, 10),
+        }
+        times, job = race(partial(grow, cells, 10, target=target), rivals), f"5M x 8, {name}"
+        yield faster(f"tree, {job}", times, 1.5 if target.dtype == bool else 1, "LightGBM")
+        yield faster(f"`max_bins=255`, {job}", times | {OURS: times["binned"]}, 1.5, "LightGBM")
+        measured = f"{duration(times['tenth'])}, then {duration(times[OURS])}"
+        growth = times[OURS] / times["tenth"]
+        yield at_most(f"from 500,000 rows to {job}", measured, growth, 14, "{:.1f}x")
 
 
 def cross_validated():

@@ -35,3 +35,13 @@ def ordinal_codes(table):
         for _, column in table.iloc[:, :-1].items()
     ]
     return np.asfortranarray(np.column_stack(columns), np.float32)
+
+
+def normal_columns(rows):
+    """Eight columns, and four targets by name: a strong and a weak signal, and their signs."""
+    random = np.random.default_rng(0)
+    cells, noise = random.normal(size=(rows, 8)), random.normal(size=rows)
+    x0, x1 = cells[:, 0], cells[:, 1]
+    numbers = {"`x0 + sin(2 x1) + noise`": x0 + np.sin(2 * x1), "`x0 * x1 + noise`": x0 * x1}
+    numbers = {name: signal + noise for name, signal in numbers.items()}
+    return cells, numbers | {f"the sign of {name}": each > 0 for name, each in numbers.items()}

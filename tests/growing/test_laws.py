@@ -175,6 +175,17 @@ def test_max_bins_bounds_the_places_where_a_feature_is_cut(problem, max_bins):
     assert roomy.root == exact.root
 
 
+@given(st.integers(3, 400), st.integers(2, 300))
+def test_distinct_values_are_binned_as_if_each_were_counted(n_rows, max_bins):
+    def thresholds(copies):
+        x = np.arange(n_rows).repeat(copies) + 0.5
+        tree = pf.build(pf.dataset({"x": x}, target=x * x), max_bins=max_bins)
+        return np.unique(tree.table.threshold[tree.table.arity > 0]).tolist()
+
+    assert thresholds(1) == thresholds(2)
+    assert len(thresholds(1)) == min(n_rows, max_bins) - 1
+
+
 @given(problems())
 def test_inputs_are_never_changed(problem):
     before = pickle.dumps(problem)

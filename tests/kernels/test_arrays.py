@@ -1,9 +1,12 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
+from pureforest.kernels import argsorting
 from pureforest.kernels.growth.sorting import WIDEST_DIGIT, sort_keys
 from pureforest.kernels.growth.structures import RANK_SHIFT
 from pureforest.kernels.ranking import dense_ranks
@@ -42,6 +45,15 @@ def test_long_columns_rank_exactly_however_close_their_values(scale, offset):
     column[:4] = np.inf, -np.inf, 0.0, -0.0
     levels, ranks = np.unique(column, return_inverse=True)
     assert all(map(np.array_equal, dense_ranks(column), (ranks, levels)))
+
+
+@given(st.lists(st.floats(allow_nan=False) | st.sampled_from([0.0, -0.0, 1.0]), min_size=1))
+def test_packing_rows_into_values_sorts_any_floats(cells):
+    values = np.array(cells)
+    with mock.patch.multiple(argsorting, _FEWEST_TO_PACK=0, _PART=3):
+        order = argsorting.sorted_in_place(values)
+    assert sorted(order) == list(range(len(cells)))
+    assert values.tolist() == [cells[row] for row in order] == sorted(cells)
 
 
 @given(st.integers(2, 300), st.integers(1, 2**31 - 1), st.randoms())

@@ -19,7 +19,13 @@ from pureforest.kernels.growth.feature_choice import (
 from pureforest.kernels.growth.gain_bounds import prepare_bounds
 from pureforest.kernels.growth.node_stats import summarize_node
 from pureforest.kernels.growth.partition import apply_split
-from pureforest.kernels.growth.row_copies import RowCopy, copy_rows, is_worth_copying, point_back
+from pureforest.kernels.growth.row_copies import (
+    START,
+    RowCopy,
+    copy_rows,
+    is_worth_copying,
+    point_back,
+)
 from pureforest.kernels.growth.split_search import search_feature
 from pureforest.kernels.growth.structures import (
     N_CLOSED,
@@ -65,17 +71,18 @@ def grow(
     scratch, splits, buffers, copy = workspace
     tabulate_x_log_x(params, scratch.x_log_x)
     used, budget = buffers.used, stint.budget
-    # Nodes leave the stack from right to left, so those from this place on are in the copy.
-    copy_start, in_copy = len(rows.numbers), False
+    n_copies = wide(0)
     while used[N_OPEN] and budget > 0 and _has_room(buffers, len(scratch.counters)):
         used[N_OPEN] -= 1
         node = buffers.open[at(used[N_OPEN])]
-        if node["start"] < copy_start:
-            in_copy = is_worth_copying(params, copy, node, budget // max(len(scratch.draws), 1))
-            if in_copy:
-                copy_rows(whole_table, rows.numbers[node["start"] : node["stop"]], copy)
-                copy_start = node["start"]
-        table = copy.table if in_copy else whole_table
+        # Nodes leave the stack from right to left, so a copy is done with once they pass its start.
+        while n_copies and node["start"] < copy.nest[n_copies - 1, START]:
+            n_copies -= 1
+        table = copy.table if n_copies else whole_table
+        if is_worth_copying(params, copy, n_copies, node, budget // max(len(scratch.draws), 1)):
+            numbers = rows.numbers[node["start"] : node["stop"]]
+            copy_rows(table, numbers, copy, n_copies, node["start"])
+            table, n_copies = copy.table, n_copies + 1
         stats = summarize_node(table, params, rows, scratch, node, buffers.summary[used[N_CLOSED]])
         closed = _close_as_leaf(buffers, node, stats)
         budget -= stats.size + len(scratch.column_of)
@@ -89,9 +96,9 @@ def grow(
         put_back_features(params, scratch, searched)
         if winner != NO_FEATURE:
             apply_split(table, params, rows, scratch, stats, splits, buffers, winner, closed)
-    if in_copy and used[N_OPEN]:
+    if n_copies and used[N_OPEN]:
         unfinished = buffers.open[at(used[N_OPEN] - 1)]["stop"]
-        point_back(rows.numbers[copy_start:unfinished], copy)
+        point_back(rows.numbers[copy.nest[0, START] : unfinished], copy)
 
 
 @spliced

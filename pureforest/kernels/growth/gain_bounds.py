@@ -3,7 +3,7 @@
 A gain is at most `sum(coefficient * residual**2) / (left * right)` over the tally columns. Two
 things limit that sum anywhere within a bin, and the lower one serves:
 
-- no residual can leave the range that the bin's own rows allow;
+- no residual can rise or fall by more than if the bin's rows came in the most telling order;
 - no cut does better than if each of the bin's rows had a child to itself.
 
 A bin whose bound is below a gain that some cut reaches is skipped. The result stays exact.
@@ -13,7 +13,12 @@ from math import inf
 
 from pureforest.kernels.growth.constraints import two_way_allowed
 from pureforest.kernels.growth.criteria import bound_coefficient, residual, two_way_gain
-from pureforest.kernels.growth.histograms import Binning, bin_of, merge_bins, start_left
+from pureforest.kernels.growth.histograms import (
+    Binning,
+    bin_of,
+    merge_bins,
+    start_left,
+)
 from pureforest.kernels.growth.sorting import sort_keys
 from pureforest.kernels.growth.structures import (
     IS_BIN,
@@ -26,10 +31,11 @@ from pureforest.kernels.growth.structures import (
     Scratch,
 )
 from pureforest.runtime.arrays import at, wide
-from pureforest.runtime.compiling import inlined, spliced
+from pureforest.runtime.compiling import hot, inlined, spliced
 
 # Bounds are raised by these, relative and absolute, so that rounding cannot make one too low.
 _ROUNDING, _LEAST_SINGLETON_GAIN = 1 + 1e-6, 1e-15
+_EXCESS_ROUNDING = 1e-12
 # A cut that ties with one that ties with the best may still decide the winner.
 TIES_KEPT = 4
 _SKIPPED = -1
@@ -72,11 +78,13 @@ def expand_promising_bins(
     if not any_promising and search.n_keys > 2:
         return 0
 
-    n_keys = _merge_skipped_bins(scratch, stats.stride, search.n_keys, last, cutoff)
-    for i in range(stats.size):
-        rank = wide(scratch.ranks[i])
-        scratch.keys[at(n_keys)] = rank << RANK_SHIFT | i
-        n_keys += wide(bounds[at(bin_of(binning, rank))] >= cutoff)
+    n_keys = first = _merge_skipped_bins(scratch, stats.stride, search.n_keys, last, cutoff)
+    keys, bins = scratch.keys, scratch.row_bins[: stats.size]
+    for i in range(len(bins)):  # Every row is written and few are kept: no branch to guess.
+        keys[at(n_keys)] = i
+        n_keys += wide(bounds[bins[i]] >= cutoff)
+    for place in range(first, n_keys):
+        keys[at(place)] |= wide(scratch.ranks[at(keys[at(place)])]) << RANK_SHIFT
     sort_keys(scratch.keys[:n_keys], scratch.spare, scratch.counters, binning.least, binning.most)
     return n_keys
 
@@ -87,7 +95,7 @@ def is_skipped(scratch: Scratch, key: int) -> bool:
     return bool(key & IS_BIN and scratch.bin_rank[at(key & ITEM_MASK)] == _SKIPPED)
 
 
-@spliced
+@hot
 def _bound_bins(
     params: Parameters,
     scratch: Scratch,
@@ -109,8 +117,8 @@ def _bound_bins(
             own, total = scratch.bins[at(first_cell + column)], scratch.total[column]
             scratch.left[column] = in_left = scratch.left[column] + own
             excess = residual(float(in_left), float(total - in_left), float(tally), after)
-            lowest = excess - float(own) * float(stats.tally - total)
-            highest = excess + float(inside - own) * float(total)
+            rise, fall = _rise_and_fall(params, scratch, stats, bin_, column)
+            lowest, highest = excess - rise, excess + fall
             at_end += scratch.coefficient[column] * excess * excess
             widest += scratch.coefficient[column] * max(lowest * lowest, highest * highest)
             alone += scratch.singleton_gain[column] * own
@@ -129,6 +137,23 @@ def _bound_bins(
         ):
             reached = max(reached, two_way_gain(params, scratch, stats, tally))
     return reached
+
+
+@inlined
+def _rise_and_fall(
+    params: Parameters, scratch: Scratch, stats: NodeStats, bin_: int, column: int
+) -> tuple[float, float]:
+    """What the rows of a bin that raise a column's residual add to it, and the others take."""
+    inside, own = scratch.bin_tally[at(bin_)], scratch.bins[at(bin_ * stats.stride + column)]
+    total = scratch.total[column]
+    rise, fall = float(own) * float(stats.tally - total), float(inside - own) * float(total)
+    if not params.is_regression:
+        return rise, fall
+    # Those are for targets at the ends of the node's range, where few lie.
+    above = (scratch.bin_excess[at(bin_)] + _EXCESS_ROUNDING * inside) * stats.tally
+    if column:
+        return min(rise, above), min(fall, above + (fall - rise))
+    return min(rise, above + (rise - fall)), min(fall, above)
 
 
 @spliced

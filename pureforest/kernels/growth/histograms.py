@@ -5,6 +5,7 @@ bins. A large node with many values gets *coarse* bins, of several ranks each, f
 `gain_bounds` will have to open. Otherwise the keys name the rows themselves, and are sorted.
 """
 
+from math import sqrt
 from typing import NamedTuple
 
 from pureforest.kernels.growth.criteria import is_quadratic
@@ -25,13 +26,15 @@ from pureforest.kernels.growth.structures import (
     Scratch,
 )
 from pureforest.runtime.arrays import Array, Ints, at, wide
-from pureforest.runtime.compiling import inlined, inner, spliced
+from pureforest.runtime.compiling import hot, inlined, inner, spliced
 
 MOST_CELLS = 1 << 16
 END_BINS = 3  # For the least rank, the greatest, and a remainder.
 # Bins of one rank beat sorting up to this many cells a row, and coarse bins up to this many.
 _CELLS_AGAINST_SORTING, _CELLS_AGAINST_COARSE = 4.0, 1.0
-_ROWS_PER_COARSE_BIN, _FEWEST_COARSE_BINS, _MOST_COARSE_BINS = 8, 10, 512
+_ROWS_PER_COARSE_BIN, _FEWEST_COARSE_BINS = 8, 10
+# Noise in a gain grows as the root of the rows. Bins must be finer than that for bounds to prune.
+_COARSE_BINS_PER_ROOT = 10
 
 
 class Binning(NamedTuple):
@@ -55,7 +58,7 @@ def gather_ranks(
         gather(table.ranks32, wide(feature["slot"]), params.by_row, numbers, ranks)
 
 
-@inlined
+@hot
 def gather(pool: Array, slot: int, by_row: bool, numbers: Array, ranks: Array) -> None:
     for i in range(len(numbers)):
         ranks[i] = pool[numbers[i], at(slot)] if by_row else pool[at(slot), numbers[i]]
@@ -81,7 +84,8 @@ def order_by(
     if least == most:
         return 0, binning
     room = min(min(len(scratch.bins), MOST_CELLS) // stats.stride, len(scratch.bin_rank)) - END_BINS
-    coarse_bins = 0 if exact else min(stats.size // _ROWS_PER_COARSE_BIN, _MOST_COARSE_BINS, room)
+    wanted = min(stats.size // _ROWS_PER_COARSE_BIN, int(_COARSE_BINS_PER_ROOT * sqrt(stats.size)))
+    coarse_bins = 0 if exact else min(wanted, room)
     if is_quadratic(params):  # Else a sweep too takes a step for each class.
         coarse_bins = min(coarse_bins, int(_CELLS_AGAINST_COARSE * stats.size) // stats.width)
     may_be_coarse = coarse_bins >= _FEWEST_COARSE_BINS
@@ -99,7 +103,18 @@ def order_by(
             return stats.size, binning
         binning = Binning(0, _number_distinct_ranks(keys, ranks, scratch.bin_rank) - 1, 0)
     n_bins = bin_of(binning, binning.most) + 1
-    _count_into_bins(params, rows, scratch, stats, binning, n_bins)
+    bins = scratch.row_bins[: stats.size]
+    _note_bins(binning, ranks, bins)
+    for cell in range(n_bins * stats.stride):
+        scratch.bins[cell] = 0
+    if params.is_regression and binning.shift:
+        _count_with_excess(rows, scratch, stats, n_bins)
+    else:
+        _count_into_bins(params, rows, scratch, stats)
+    for i in range(stats.size if stats.stride > stats.width else 0):
+        _add_extras(
+            params, rows, stats, stats.start + i, scratch.bins[wide(bins[i]) * stats.stride :]
+        )
     return _key_occupied_bins(scratch, stats, n_bins), binning
 
 
@@ -139,26 +154,34 @@ def _number_distinct_ranks(keys: Ints, ranks: Array, bin_rank: Ints) -> int:
     return bin_ + 1
 
 
-@inlined
-def _count_into_bins(
-    params: Parameters,
-    rows: Rows,
-    scratch: Scratch,
-    stats: NodeStats,
-    binning: Binning,
-    n_bins: int,
-) -> None:
-    for cell in range(n_bins * stats.stride):
-        scratch.bins[cell] = 0
-    for i in range(stats.size):
-        first_cell = bin_of(binning, wide(scratch.ranks[i])) * stats.stride
-        _add_row(params, rows, stats.start + i, scratch.bins, first_cell)
-    for i in range(stats.size if stats.stride > stats.width else 0):
-        first_cell = bin_of(binning, wide(scratch.ranks[i])) * stats.stride
-        _add_extras(params, rows, stats, stats.start + i, scratch.bins[first_cell:])
+@hot
+def _note_bins(binning: Binning, ranks: Array, bins: Array) -> None:
+    """In a loop of its own this is done for many rows at once."""
+    for i in range(len(ranks)):
+        bins[i] = bin_of(binning, wide(ranks[i]))
 
 
-@spliced
+@hot
+def _count_into_bins(params: Parameters, rows: Rows, scratch: Scratch, stats: NodeStats) -> None:
+    bins = scratch.row_bins[: stats.size]
+    for i in range(len(bins)):
+        _add_row(params, rows, stats, stats.start + i, scratch.bins, wide(bins[i]) * stats.stride)
+
+
+@hot
+def _count_with_excess(rows: Rows, scratch: Scratch, stats: NodeStats, n_bins: int) -> None:
+    """In regression, count into the bins and note their `bin_excess`, reading each row once."""
+    bins, mean = scratch.row_bins[: stats.size], scratch.total[1] / stats.tally
+    for bin_ in range(n_bins):
+        scratch.bin_excess[bin_] = 0
+    for i in range(len(bins)):
+        bin_, second = wide(bins[i]), rows.second[at(stats.start + i)]
+        tally = tally_of(rows, stats, stats.start + i)
+        _share(tally, second, scratch.bins, bin_ * stats.stride)
+        scratch.bin_excess[at(bin_)] += max(second - wide(mean * tally), 0)
+
+
+@hot
 def _key_occupied_bins(scratch: Scratch, stats: NodeStats, n_bins: int) -> int:
     occupied = 0
     for bin_ in range(n_bins):
@@ -175,16 +198,22 @@ def _key_occupied_bins(scratch: Scratch, stats: NodeStats, n_bins: int) -> int:
 
 
 @inlined
-def _add_row(params: Parameters, rows: Rows, row: int, cells: Ints, first_cell: int) -> int:
+def _add_row(
+    params: Parameters, rows: Rows, stats: NodeStats, row: int, cells: Ints, first_cell: int
+) -> int:
     """Add one row to a run of tally columns, and give its tally."""
-    tally = tally_of(params, rows, row)
+    tally = tally_of(rows, stats, row)
     if params.is_regression:
-        second = rows.second[at(row)]
-        cells[at(first_cell)] += tally - second
-        cells[at(first_cell + 1)] += second
+        _share(tally, rows.second[at(row)], cells, first_cell)
     else:
         cells[at(first_cell + wide(rows.column[at(row)]))] += tally
     return tally
+
+
+@inlined
+def _share(tally: int, second: int, cells: Ints, first_cell: int) -> None:
+    cells[at(first_cell)] += tally - second
+    cells[at(first_cell + 1)] += second
 
 
 @inner
@@ -201,16 +230,16 @@ def _add_extras(params: Parameters, rows: Rows, stats: NodeStats, row: int, cell
 
 
 @inlined
-def tally_of(params: Parameters, rows: Rows, row: int) -> int:
-    return 1 if params.unit_counts else wide(rows.tally[at(row)])
+def tally_of(rows: Rows, stats: NodeStats, row: int) -> int:
+    return stats.row_tally or wide(rows.tally[at(row)])
 
 
 @inlined
-def in_second_column(params: Parameters, rows: Rows, row: int) -> int:
+def in_second_column(params: Parameters, rows: Rows, stats: NodeStats, row: int) -> int:
     """A row's part in the second of two tally columns."""
     if params.is_regression:
         return wide(rows.second[at(row)])
-    return wide(rows.column[at(row)]) * tally_of(params, rows, row)
+    return wide(rows.column[at(row)]) * tally_of(rows, stats, row)
 
 
 @inlined
@@ -231,7 +260,7 @@ def add_item(
     row = stats.start + (key & ITEM_MASK)
     if stats.stride > stats.width:
         _add_extras(params, rows, stats, row, columns)
-    return _add_row(params, rows, row, columns, 0)
+    return _add_row(params, rows, stats, row, columns, 0)
 
 
 @inlined

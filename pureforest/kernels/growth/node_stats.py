@@ -7,9 +7,16 @@ from rows that weigh next to nothing. Such a node also keeps what the rounding l
 Threads that share a node all write its rows' tallies, so each cell only ever gets its final value.
 """
 
-from math import frexp, inf, ldexp
+from math import inf, ldexp
 
-from pureforest.kernels.growth.criteria import impurity_of, row_loss, weight_of
+from pureforest.kernels.growth.criteria import impurity_of, weight_of
+from pureforest.kernels.growth.moments import (
+    RowWeights,
+    mean_loss,
+    row_weight,
+    scale_below_one,
+    take_moments,
+)
 from pureforest.kernels.growth.sorting import bit_length
 from pureforest.kernels.growth.structures import (
     FIRST_SIZE,
@@ -24,7 +31,7 @@ from pureforest.kernels.growth.structures import (
     Scratch,
 )
 from pureforest.runtime.arrays import Array, Floats, Ints, at, wide
-from pureforest.runtime.compiling import inlined, spliced
+from pureforest.runtime.compiling import hot, inlined, spliced
 
 _FULL_TALLY = 2.0**60
 _BITS_IN_A_SUM = 61
@@ -52,16 +59,19 @@ def summarize_node(
         rows.second[start:stop],
         rows.extras[start:stop],
     )
-    origin, spread, majority = 0.0, 1.0, 0
+    origin, spread, majority, values = 0.0, 1.0, 0, scratch.values[: stop - start]
+    weights = RowWeights(table.weights, own.numbers, params.unit_weights)
     if params.is_regression:
-        origin, spread, lightest = take_moments(table, own.numbers, summary)
+        for i in range(len(values)):
+            values[i] = table.values[own.numbers[i]]
+        origin, spread, lightest = take_moments(values, weights, summary)
     else:
-        lightest = _weigh_classes(table, params, own.numbers, summary, scratch.total)
+        lightest = _weigh_classes(table, params, own.numbers, summary, scratch)
     weight = weight_of(summary, params.is_regression)
     impurity = impurity_of(summary, params.impurity)
     if params.is_deviance and spread:  # Its gains need the means themselves, not their distances.
         origin, spread = 0.0, origin + spread
-        impurity = mean_loss(table, params, own.numbers, summary)
+        impurity = mean_loss(values, weights, params.impurity, summary)
     low_unit = 0.0
     if lightest < LIGHT * weight and spread:
         scaled = summary[2] / spread / spread if params.is_regression else impurity
@@ -69,7 +79,9 @@ def summarize_node(
             low_unit = ldexp(1.0, bit_length(stop - start) - _BITS_IN_A_SUM)
 
     width, tally, loss = 0, 0, 0.0
-    if not params.is_regression:
+    if node["depth"] >= params.max_depth:
+        pass  # It will not be searched.
+    elif not params.is_regression:
         width = _tally_classes(table, params, own, scratch, summary, low_unit)
         for column in range(width):
             tally += scratch.total[column]
@@ -79,17 +91,17 @@ def summarize_node(
     elif spread:
         # Measured from the least target, heavy rows would lose their digits to a light outlier.
         origin = summary[1] if low_unit and not params.is_deviance else origin
-        loss = _tally_values(table, own, scratch.total, summary, origin, spread, low_unit)
+        loss = _tally_values(weights, own, scratch, summary, origin, spread, low_unit)
         width, tally = 2, scratch.total[0] + scratch.total[1]
         loss = impurity / spread * tally if params.is_deviance else loss
 
     low_column, size_column, cases, effective_cases = width if low_unit else 0, 0, 0.0, 0.0
-    stride = width + low_column
+    stride, row_tally = width + low_column, tally // (stop - start) if params.unit_weights else 0
     if table.sizes.shape[1]:
         size_column, stride = stride, stride + SIZE_COLUMNS
         _copy_sizes(table, own, scratch.total[size_column:])
     if params.guard_categories and width > 1:
-        cases, effective_cases = _count_cases(table, own, tally)
+        cases, effective_cases = _count_cases(table, own, tally, row_tally)
     if len(table.row_weights):
         _weigh_without_costs(table, own.numbers, summary)
     least_share = min(params.min_gain, impurity) / impurity if impurity else 1.0
@@ -106,6 +118,7 @@ def summarize_node(
         weight=weight,
         impurity=impurity,
         tally=tally,
+        row_tally=row_tally,
         loss=loss,
         tolerance=TIE * loss,
         min_gain=min_gain,
@@ -120,22 +133,30 @@ def summarize_node(
 
 @spliced
 def _weigh_classes(
-    table: RankedTable, params: Parameters, numbers: Array, summary: Floats, counts: Ints
+    table: RankedTable, params: Parameters, numbers: Array, summary: Floats, scratch: Scratch
 ) -> float:
-    """Fill in the class weights, and give the least weight of a row if rounding could matter."""
+    """Fill in the class weights, and give the least weight of a row if rounding could matter.
+
+    The rows' labels are left in `scratch.ranks`.
+    """
     lightest = inf if params.whole_counts else float(table.weights[numbers[0]])
+    labels, counts, label_sum = scratch.ranks, scratch.total, 0
     for label in range(len(summary)):
         summary[label], counts[label] = 0.0, 0
-    if params.unit_counts:
+    for i in range(len(numbers)):
+        labels[i] = table.labels[numbers[i]]
+        label_sum += wide(labels[i])
+    if not params.unit_weights:
         for i in range(len(numbers)):
-            counts[at(table.labels[numbers[i]])] += 1
+            summary[labels[i]] += table.weights[numbers[i]]
+            lightest = lightest if params.whole_counts else min(lightest, table.weights[numbers[i]])
+    elif len(summary) == 2:
+        summary[0], summary[1] = len(numbers) - label_sum, label_sum
+    else:
+        for i in range(len(numbers)):
+            counts[labels[i]] += 1
         for label in range(len(summary)):
             summary[label] = counts[label]
-        return lightest
-    for i in range(len(numbers)):
-        summary[at(table.labels[numbers[i]])] += table.weights[numbers[i]]
-        if not params.whole_counts:
-            lightest = min(lightest, table.weights[numbers[i]])
     return lightest
 
 
@@ -165,14 +186,14 @@ def _tally_classes(
     if width < 2:
         return width
     for i in range(len(own.numbers)):
-        own.column[i] = scratch.column_of[at(table.labels[own.numbers[i]])]
+        own.column[i] = scratch.column_of[scratch.ranks[i]]
     if params.whole_counts:
-        for i in range(len(own.tally)):
+        for i in range(0 if params.unit_weights else len(own.numbers)):
             own.tally[i] = wide(table.weights[own.numbers[i]])
         return width
     for column in range(width, 2 * width):
         total[column] = 0
-    scale = _scale_below_one(weight_of(summary, False))
+    scale = scale_below_one(weight_of(summary, False))
     for i in range(len(own.numbers)):
         amount = table.weights[own.numbers[i]] * scale * _FULL_TALLY
         own.tally[i] = tally = wide(max(amount, 1.0))
@@ -192,64 +213,26 @@ def _class_loss(params: Parameters, scratch: Scratch, width: int, low_unit: floa
     return impurity_of(weights, params.impurity) * weight_of(weights, False)
 
 
-@spliced
-def take_moments(table: RankedTable, numbers: Array, summary: Floats) -> tuple[float, float, float]:
-    """Fill in weight, mean and variance. Give the least value, the range and the least weight.
-
-    Distances are added up, not values: first from the heaviest row, and then from the mean that
-    gave, which corrects it. So neither a large offset nor an outlier costs any precision.
-    """
-    weight, heaviest, lightest = 0.0, 0.0, float(table.weights[numbers[0]])
-    least = most = centre = float(table.values[numbers[0]])
-    for i in range(len(numbers)):
-        value, own_weight = table.values[numbers[i]], table.weights[numbers[i]]
-        least, most = min(least, value), max(most, value)
-        centre = value if own_weight > heaviest else centre
-        weight, heaviest = weight + own_weight, max(heaviest, own_weight)
-        lightest = min(lightest, own_weight)
-    scale = _scale_below_one(weight)
-    excess = 0.0
-    for i in range(len(numbers)):
-        excess += table.weights[numbers[i]] * scale * (table.values[numbers[i]] - centre)
-    centre += excess / (weight * scale)
-    excess = squares = 0.0
-    for i in range(len(numbers)):
-        distance = table.values[numbers[i]] - centre
-        weighted = table.weights[numbers[i]] * scale * distance
-        excess, squares = excess + weighted, squares + weighted * distance
-    error = excess / (weight * scale)
-    summary[0], summary[1] = weight, min(max(centre + error, least), most)
-    summary[2] = max(squares / (weight * scale) - error * error, 0.0)
-    return least, most - least, lightest
-
-
-@spliced
-def mean_loss(table: RankedTable, params: Parameters, numbers: Array, summary: Floats) -> float:
-    loss = 0.0
-    for i in range(len(numbers)):
-        share = table.weights[numbers[i]] / summary[0]
-        loss += share * row_loss(params.impurity, table.values[numbers[i]], summary[1])
-    return loss
-
-
-@spliced
+@hot
 def _tally_values(
-    table: RankedTable,
+    weights: RowWeights,
     own: Rows,
-    total: Ints,
+    scratch: Scratch,
     summary: Floats,
     origin: float,
     spread: float,
     low_unit: float,
 ) -> float:
     """Share each row between the two tally columns by its value, and give the node's loss."""
-    scale, centre = _scale_below_one(summary[0]), (summary[1] - origin) / spread
+    scale, centre = scale_below_one(summary[0]), (summary[1] - origin) / spread
     all_tally = all_second = low_tally = low_second = 0
-    squares = 0.0
+    squares, total = 0.0, scratch.total
     for i in range(len(own.numbers)):
-        position = (table.values[own.numbers[i]] - origin) / spread
-        amount = table.weights[own.numbers[i]] * scale * _FULL_TALLY
-        own.tally[i] = tally = wide(max(amount, 1.0))
+        position = (scratch.values[i] - origin) / spread
+        amount = row_weight(weights, i) * scale * _FULL_TALLY
+        tally = wide(max(amount, 1.0))
+        if not weights.are_unit:
+            own.tally[i] = tally
         amount = max(amount, low_unit, _LEAST_AMOUNT) if low_unit else float(tally)
         own.second[i] = second = wide(amount * position) or wide(position > 0)
         all_tally, all_second = all_tally + tally, all_second + second
@@ -280,11 +263,11 @@ def _copy_sizes(table: RankedTable, own: Rows, total: Ints) -> None:
 
 
 @spliced
-def _count_cases(table: RankedTable, own: Rows, tally: int) -> tuple[float, float]:
+def _count_cases(table: RankedTable, own: Rows, tally: int, row_tally: int) -> tuple[float, float]:
     """The number of cases, and of equally heavy ones that would give a mean as steady."""
     cases, squares, per_tally = 0.0, 0, 1 / tally  # Whole, so that row order cannot round it.
     for i in range(len(own.numbers)):
-        share = own.tally[i] * per_tally if len(own.tally) else per_tally
+        share = (row_tally or own.tally[i]) * per_tally
         square = share * share * _FULL_TALLY
         if len(table.cases):
             cases, square = (
@@ -294,9 +277,3 @@ def _count_cases(table: RankedTable, own: Rows, tally: int) -> tuple[float, floa
         squares += wide(square)
     cases = cases or float(len(own.numbers))
     return cases, min(cases, _FULL_TALLY / max(squares, 1))
-
-
-@inlined
-def _scale_below_one(weight: float) -> float:
-    """A power of two, which scales without rounding, that brings `weight` just below 1."""
-    return ldexp(1.0, min(-frexp(weight)[1], 1023))

@@ -122,7 +122,7 @@ def _mean_between(
     """Halfway between two children's means: the bound that keeps their subtrees in order."""
     tally = second = 0
     for i in range(stats.size):
-        tally += tally_of(params, rows, stats.start + i) * wide(children[i])
-        second += in_second_column(params, rows, stats.start + i) * wide(children[i])
+        tally += tally_of(rows, stats, stats.start + i) * wide(children[i])
+        second += in_second_column(params, rows, stats, stats.start + i) * wide(children[i])
     left = child_mean(stats, scratch.total[1] - second, stats.tally - tally)
     return (left + child_mean(stats, second, tally)) / 2

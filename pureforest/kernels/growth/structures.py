@@ -98,7 +98,7 @@ class Parameters(NamedTuple):
     by_ratio: bool
     by_row: bool
     whole_counts: bool  # Classification in which the weights serve as tallies unscaled.
-    unit_counts: bool  # And in which they are all 1.
+    unit_weights: bool  # Every row weighs 1, so weights need not be read.
     monotone: bool
     max_depth: int
     min_split: float
@@ -117,7 +117,7 @@ class Rows(NamedTuple):
     """Shared by all threads, since each node owns a slice: its rows, and their tallies."""
 
     numbers: Array
-    tally: Ints  # Empty under `unit_counts`.
+    tally: Ints  # Empty under `unit_weights`.
     column: Array  # In classification, the tally column of the row's class.
     second: Ints  # In regression, the row's part in the second column.
     extras: Ints  # Four for each row: the low words of `tally` and `second`, and its two sizes.
@@ -129,7 +129,9 @@ LOW_TALLY, LOW_SECOND, FIRST_SIZE = range(3)
 class Scratch(NamedTuple):
     """One thread's working space."""
 
-    ranks: Array  # It shares memory with `spare`: sorting overwrites it.
+    ranks: Array  # These three hold something for each row of the node. They lie in the memory
+    row_bins: Array  # of `spare`, so sorting overwrites them, and `values` overlaps the other two.
+    values: Floats
     keys: Ints
     spare: Ints
     counters: Ints
@@ -137,6 +139,7 @@ class Scratch(NamedTuple):
     bin_tally: Ints
     bin_rank: Ints
     bin_figure: Floats  # A coarse bin's bound on the gain, or a category's sum of squares.
+    bin_excess: Ints  # In regression, how far a coarse bin's rows lie above the mean, in all.
     total: Ints  # These three are runs of tally columns: for the node,
     left: Ints  # for its first child,
     missing: Ints  # and for its rows that miss the feature.
@@ -183,6 +186,7 @@ class NodeStats(NamedTuple):
     weight: float
     impurity: float
     tally: int
+    row_tally: int  # Under `unit_weights`, that of every row; else 0.
     loss: float
     tolerance: float
     min_gain: float

@@ -22,7 +22,7 @@ from pureforest.kernels.growth.structures import (
     Scratch,
 )
 from pureforest.runtime.arrays import at, wide
-from pureforest.runtime.compiling import inlined, spliced
+from pureforest.runtime.compiling import hot, inlined
 
 _SCREEN_SLACK = 1 + 1e-6  # Far more than rounding could need.
 
@@ -62,7 +62,7 @@ def sweep_prefixes(
             target = max(cutoff, best - stats.tolerance)
 
 
-@spliced
+@hot
 def _next_due(
     params: Parameters,
     rows: Rows,
@@ -83,7 +83,7 @@ def _next_due(
     return n_keys, tally
 
 
-@spliced
+@hot
 def _next_of_two(
     params: Parameters,
     rows: Rows,
@@ -107,8 +107,8 @@ def _next_of_two(
             tally += scratch.bin_tally[at(item)]
             second += scratch.bins[at(2 * item + 1)]
         else:
-            tally += tally_of(params, rows, stats.start + item)
-            second += in_second_column(params, rows, stats.start + item)
+            tally += tally_of(rows, stats, stats.start + item)
+            second += in_second_column(params, rows, stats, stats.start + item)
         left, right = float(tally), float(stats.tally - tally)
         excess = residual(float(second), float(total_second - second), left, right)
         promising = excess * excess >= needed * left * right
@@ -118,7 +118,7 @@ def _next_of_two(
     return n_keys, tally
 
 
-@spliced
+@hot
 def _next_of_many(
     params: Parameters,
     rows: Rows,
