@@ -282,7 +282,7 @@ def rows(
     subject = cast("Model", _drawn(draw, model))
     trees_of(subject, "rows")
     schema = subject.schema
-    region = region_where(schema.feature, _drawn(draw, where))
+    region = region_where(schema.feature, _drawn(draw, where), subject)
     gaps, strangers = _drawn(draw, missing), _drawn(draw, unseen)
     row = {}
     distinct = map(np.unique, derived(subject, thresholds))

@@ -48,7 +48,7 @@ def bounds(
     """
     trees_of(model, "bounds")
     label = meant_label(model.schema, label, "bounds")
-    region = region_where(partial(named_feature, model.schema), where)
+    region = region_where(partial(named_feature, model.schema), where, model)
     with timed("Bounding", timeout, threads) as clock:
         return bounds_over(model, label, region, clock)
 

@@ -110,7 +110,7 @@ def compare(
     a: Tree, b: Tree, where: Where | None = None, tolerance: float | None = None
 ) -> Comparison:
     classes, (space, translations) = shared_classes(a, b), shared_space(a, b)
-    within = region_where(space.feature, where)
+    within = region_where(space.feature, where, a, b)
     first, second = (
         OutputBounds.of(node_regions(tree, within, translation), _predictions(classes, tree))
         for tree, translation in zip((a, b), translations, strict=True)

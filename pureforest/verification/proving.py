@@ -62,10 +62,10 @@ def prove(
         if isinstance(claim, Equivalent):
             shared_classes(model, claim.other)
             space, translations = shared_space(model, claim.other)
-            region = region_where(space.feature, claim.where)
+            region = region_where(space.feature, claim.where, model, claim.other)
             trial = Trial(model, claim, space, region & space.readable, translations)
         else:
-            region = region_where(partial(named_feature, model.schema), claim.where)
+            region = region_where(partial(named_feature, model.schema), claim.where, model)
             claim, region = _suited(model.schema, claim, region)
             trial = Trial(model, claim, space_of(model.schema), region)
         verdict = Verdict(

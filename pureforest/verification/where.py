@@ -12,10 +12,11 @@ from attrs import frozen
 
 from pureforest.errors import SettingsError, check_choice, listing, real_number, suggestion
 from pureforest.records.cells import UNSEEN
+from pureforest.records.models import Model
 from pureforest.records.schema import Feature, Schema
 from pureforest.records.values import MICROSECONDS_PER_DAY, Label, plain
 from pureforest.regions.algebra import Region
-from pureforest.regions.conditions import CategorySet, Condition, Interval, only_missing
+from pureforest.regions.conditions import CategorySet, Condition, Interval, anything, only_missing
 from pureforest.regions.scales import kind_of, preceding
 from pureforest.tables.matching.recoding import category_index, category_number, ordered_number
 from pureforest.tables.raw.canonical import TimeValue, as_number, canonical, is_from
@@ -157,8 +158,11 @@ def encoder(feature: Feature) -> Callable[[Any], Any]:
     return lambda cell: ordered_number(feature, canonical(cell))
 
 
-def region_where(find: Callable[[str], Feature], where: Where | None) -> Region:
-    """The region that `where` describes, given a way to `find` a feature by its name."""
+def region_where(find: Callable[[str], Feature], where: Where | None, *models: Model) -> Region:
+    """The region that `where` describes, given a way to `find` a feature by its name.
+
+    As in predicting, a row's cell may hold anything if none of the `models` asks about it.
+    """
     if where is None:
         return Region()
     if not isinstance(where, Mapping):
@@ -174,6 +178,11 @@ def region_where(find: Callable[[str], Feature], where: Where | None) -> Region:
             if isinstance(wanted, _Cell):
                 continue
             raise
+        if isinstance(wanted, _Cell) and encoder(feature)(wanted.value) is None:
+            asked = (model.schema.names[at] for model in models for at in model.asked)
+            if feature.name not in asked:
+                conditions.append(anything(feature))
+                continue
         conditions.append(condition_on(feature, wanted))
     if is_row and not conditions:
         raise SettingsError(

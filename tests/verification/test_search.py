@@ -204,6 +204,13 @@ def test_around_matches_cells_as_predicting_does(keys):
         pf.bounds(model, where=pf.around({"c": 1}, {}))
 
 
+def test_around_reads_only_the_cells_that_predicting_does():
+    model, row = added(["x", "unasked"], ("x", AtMost(1), 0.0, 1.0)), {"x": 2, "unasked": "text"}
+    assert pf.bounds(model, where=pf.around(row, {})).low == pf.predict_one(model, row) == 1
+    with pytest.raises(pf.SettingsError, match="'text' is no bound for 'x'"):
+        pf.bounds(model, where=pf.around({"x": "text"}, {}))
+
+
 def test_around_keeps_the_cells_that_have_no_radius():
     day = pf.Feature("day", "date")
     colors = ("color", Groups([["blue", "green", "red"], []], otherwise=1), 0.0, 10.0)
