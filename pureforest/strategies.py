@@ -261,8 +261,9 @@ def models(
     *, schema: Drawn[Schema] | None = None, task: Drawn[Task] = _ANY_TASK
 ) -> st.SearchStrategy[Model]:
     """Trees, forests and boosted models, with or without decisions and stored estimates."""
-    single = trees(schema=schema, task=task, max_leaves=8, decided=_EITHER, estimates=_EITHER)
-    return single | forests(schema=schema, task=task) | boosted(schema=schema, task=task)
+    # A drawn decision is often `None` as it is.
+    shared: dict[str, Any] = {"schema": schema, "task": task, "decided": True}
+    return trees(max_leaves=8, estimates=_EITHER, **shared) | forests(**shared) | boosted(**shared)
 
 
 @st.composite

@@ -102,4 +102,5 @@ def test_models_are_valid_and_take_their_rows(model, data):
 )
 def test_models_are_of_every_kind(condition):
     unshrunk = settings(SEARCH, phases=[Phase.generate])
-    assert condition(find(strategies.models(), condition, settings=unshrunk))
+    models = strategies.models(task="classification")
+    assert condition(find(models, condition, settings=unshrunk))
