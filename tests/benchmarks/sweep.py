@@ -1,6 +1,7 @@
 """Time every container, awkward shapes and every verb, beside a peer where there is one."""
 
 import argparse
+import gc
 import warnings
 
 import pureforest as pf
@@ -28,6 +29,7 @@ def main():
         for number, row in enumerate(SECTIONS[name]()):
             for line in [row] if number else [row, ["---"] * len(row)]:
                 print(f"| {' | '.join(line)} |", flush=True)
+        gc.unfreeze()
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ PEER = "peer"
 
 
 def times_of(ours, theirs=None, rounds=3):
+    gc.freeze()  # Or the collection before each round would go through all the inputs.
     return race(ours, {PEER: theirs} if theirs else {}, rounds, patience=1)
 
 
@@ -39,7 +40,6 @@ def peak_megabytes(call):
 def at_three_sizes(calls_at, sizes, unit):
     """A table's rows: a small size, a large one, and the growth to that from a tenth of it."""
     small, tenth, large = map(calls_at, sizes)
-    gc.freeze()  # Or every collection would go through the inputs.
     few, some, many = (f"{each:,}" for each in sizes)
     yield "Verb", f"{few} {unit}", f"{many} {unit}", f"Time, against {some}", "Peak MB at both"
     for name in small:
@@ -53,4 +53,3 @@ def at_three_sizes(calls_at, sizes, unit):
             f"{more[OURS] / less[OURS]:.1f}x",
             ", then ".join(peaks),
         )
-    gc.unfreeze()
