@@ -122,11 +122,6 @@ class Grower:
         self._grow = grow.sized(_STEPS_PER_CELL * self.n_rows * self.cells_per_row * max(levels, 1))
         self._idle: list[Workspace] = []
 
-    @property
-    def numbers(self) -> Array:
-        """The rows that have weight. A node is a slice of them, which may be dealt in place."""
-        return self._rows.numbers
-
     def root(self) -> Array:
         return np.array([(0, self.n_rows, 0, -np.inf, np.inf)], OPEN)
 
