@@ -16,6 +16,7 @@ from pureforest.growing.monotonicity import inherited_bounds
 from pureforest.growing.scheduling import BestFirst, grow_in_full
 from pureforest.growing.training_data import Start, TrainingData, prepare
 from pureforest.pipeline import verb
+from pureforest.prediction.routing import load_routing
 from pureforest.progress import Advance, progress_bar, silent
 from pureforest.records.dataset import Dataset
 from pureforest.records.limits import MAX_CLASS_CELLS, MAX_NODES
@@ -100,7 +101,9 @@ def grow_on(
     if training.decision is not None:
         table = with_default_routes(table, training, weights)
     settings = evolve(settings, row_weight=training.row_weight)
-    return Tree.from_table(training.schema, table, settings, training.decision)
+    tree = Tree.from_table(training.schema, table, settings, training.decision)
+    load_routing(tree)
+    return tree
 
 
 def grow_from(

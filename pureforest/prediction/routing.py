@@ -11,6 +11,7 @@ from pureforest.prediction.paths import path_of
 from pureforest.records.cells import Cells
 from pureforest.records.models import Tree, derived
 from pureforest.runtime.arrays import Array
+from pureforest.runtime.compiling import without_loading, worth_compiling
 from pureforest.runtime.threads import checkpoint
 
 STEPS_PER_ROUTE = 40
@@ -52,6 +53,13 @@ def found_at_leaves(tree: Tree, cells: Cells, by_node: Array, threads: int | Non
 
     each_chunk(look_up, route, cells, threads, nanoseconds_to_route([tree]))
     return found
+
+
+def load_routing(tree: Tree) -> None:
+    """If this process uses numba already, load the kernel that a small batch would not wait for."""
+    if worth_compiling(0) and without_loading(route.would_stall, "cells", np.dtype(np.float64)):
+        n_features = len(tree.schema.features)
+        leaves_of(tree, Cells(1, n_features, np.zeros((1, n_features))), threads=1)
 
 
 def nanoseconds_to_route(trees: Sequence[Tree]) -> int:

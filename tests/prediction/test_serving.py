@@ -145,6 +145,22 @@ def test_single_rows_and_small_batches_never_load_numba(tmp_path):
     assert printed.split() == ["False", "True", "True", "True", "True"]
 
 
+GROWING = """
+import numpy as np
+import pureforest as pf
+from pureforest.prediction import routing
+
+cells = np.random.default_rng(0).normal(size=(20_000, 3))
+tree = pf.build(pf.dataset(cells, target=cells[:, 0] > 0))
+routing.path_of = None  # Routing in plain Python would fail.
+print(*(pf.classify(tree, np.array([[9, 0, 0]], kind))[0] for kind in ("f8", "f4", "i8")))
+"""
+
+
+def test_small_batches_run_compiled_once_growing_has_loaded_numba():
+    assert output_of("-c", GROWING).split() == ["True"] * 3
+
+
 EXPLAINING = """
 import pickle, sys
 import numpy as np
