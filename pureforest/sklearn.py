@@ -328,6 +328,11 @@ class _ManyTrees(_Estimator):
 class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     _task = "classification"
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "classes_" in state and "_class_order" not in state:  # Pickled by version 0.1.0.
+            self._class_order = list(range(len(self.classes_)))
+
     def predict_proba(self, X: Any) -> Floats:
         """Each row's class shares, with a column for each of `classes_`."""
         rows = self._rows(X)

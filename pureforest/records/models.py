@@ -15,8 +15,9 @@ from pureforest.records.criteria import Criterion, criterion_for
 from pureforest.records.decisions import DecisionRule, checked_rule
 from pureforest.records.nodes import Node
 from pureforest.records.packed import PackedTable, pack, unpack
-from pureforest.records.schema import Range, Schema, as_tuple, reduce_to_fields
-from pureforest.records.settings import Settings
+from pureforest.records.pickling import reduce_model
+from pureforest.records.schema import Range, Schema, as_tuple
+from pureforest.records.settings import OnSecondClass, Settings
 from pureforest.records.structure import check_structure
 from pureforest.records.table import NodeTable
 from pureforest.records.unfolding import flatten, unfold
@@ -47,7 +48,13 @@ class Tree:
     packed: PackedTable
     decision: DecisionRule | None = None
 
-    __reduce__ = reduce_to_fields
+    __reduce__ = reduce_model
+
+    def __attrs_post_init__(self) -> None:
+        if (settings := self.settings) and type(settings.monotone) is OnSecondClass:
+            if len(classes := self.schema.classes) == 2:
+                object.__setattr__(self, "schema", evolve(self.schema, positive=classes[1]))
+            object.__setattr__(self, "settings", evolve(settings, monotone=(*settings.monotone,)))
 
     @classmethod
     def from_root(
@@ -174,7 +181,7 @@ class Forest:
 
     trees: tuple[Tree, ...] = field(converter=_sharing_one_schema)
 
-    __reduce__ = reduce_to_fields
+    __reduce__ = reduce_model
 
     @property
     def schema(self) -> Schema:
@@ -250,7 +257,7 @@ class Boosted:
     outputs: tuple[int, ...] = field(default=(), converter=as_tuple)
     decision: DecisionRule | None = None
 
-    __reduce__ = reduce_to_fields
+    __reduce__ = reduce_model
 
     def __attrs_post_init__(self) -> None:
         check_choice("link", self.link, LINKS)

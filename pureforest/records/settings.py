@@ -1,17 +1,22 @@
 """How a tree was grown."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-from attrs import frozen
+from attrs import asdict, frozen
 
 from pureforest.records.criteria import Criterion
 from pureforest.records.decisions import Costs
+from pureforest.records.schema import reduce_to_fields
 from pureforest.records.values import Label
 from pureforest.runtime.arrays import Floats
 
 Categories = Literal["subset", "one_vs_rest", "multiway"]
+
+
+class OnSecondClass(tuple[tuple[str, int], ...]):
+    """`monotone` as version 0.1.0 pickled it. A `Tree` then makes its second class `positive`."""
 
 
 @frozen
@@ -27,6 +32,12 @@ class Sample:
     position: int
     max_features: int
     unit: Literal["row", "case"] = "row"
+
+    __reduce__ = reduce_to_fields
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """From a pickle of version 0.1.0."""
+        Sample.__init__(self, **state)
 
 
 @frozen
@@ -53,6 +64,17 @@ class Settings:
     row_weight: float = 1.0
     costs: tuple[tuple[Label, Label, float], ...] = ()
     weighted_counts: bool = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return asdict(self, recurse=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "weighted_counts" not in state:  # Version 0.1.0 meant what a version 1 file does.
+            state = state | {
+                "weighted_counts": bool(state["class_weights"]),
+                "monotone": OnSecondClass(state["monotone"]) or (),
+            }
+        Settings.__init__(self, **state)
 
     def decision(self, classes: Sequence[Label], totals: Floats) -> Costs | None:
         """The costs that these settings stand for, given the weight of each class in training."""
