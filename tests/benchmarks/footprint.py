@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from functools import partial
 from tempfile import TemporaryDirectory
 
@@ -11,7 +12,9 @@ import numpy as np
 from tests.benchmarks.measuring import OURS, at_most, duration, faster, race
 from tests.benchmarks.trees import grow
 from tests.benchmarks.workloads import dense, pixels
+from tests.processes import ROOT
 
+QUICKSTART = ROOT / "docs/examples/quickstart.py"
 FIVE_ROWS = """
 import pureforest as pf
 rows = [["Green", 3, "Apple"], ["Yellow", 3, "Apple"], ["Red", 1, "Grape"], ["Red", 1, "Grape"],
@@ -59,6 +62,10 @@ def starting():
     yield faster("new process, empty cache, five rows", times, 2)
     seconds = float(with_empty_cache(FIRST_COMPILE))
     yield at_most("first compile", "a tree and its predictions", seconds, 15, "{:.1f} s")
+    start = time.perf_counter()
+    with_empty_cache(f"import runpy; runpy.run_path({str(QUICKSTART)!r}, run_name='__main__')")
+    seconds = time.perf_counter() - start
+    yield at_most("the README's first run", "`learn`, with an empty cache", seconds, 20, "{:.1f} s")
 
 
 def peak_bytes(cells, target, max_depth=10_000):
