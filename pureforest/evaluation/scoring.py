@@ -33,7 +33,7 @@ def evaluate(model: Model, /, data: Dataset | Any) -> Report:
     """A `Report` on how a model does on a `Dataset`, or a table with the target column.
 
     A label that the model has never seen is a miss, and is listed. One that differs from a known
-    label only in case, spaces or underscores is a `DataError`.
+    label only in case, spacing or punctuation is a `DataError`.
 
     >>> import pureforest as pf
     >>> tree = pf.build({"x": [1, 3], "y": ["a", "b"]})

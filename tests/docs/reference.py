@@ -132,11 +132,11 @@ def field_default(value):
 
 def outline(node, body):
     bases = [name for name in map(ast.unparse, node.bases) if not name.startswith("_")]
-    fields = [
-        declared(each.target.id, each.annotation, field_default(each.value))
+    fields = {  # By name, so that a field narrowed in a subclass is listed once.
+        each.target.id: declared(each.target.id, each.annotation, field_default(each.value))
         for each in body
         if isinstance(each, ast.AnnAssign) and not each.target.id.startswith("_")
-    ]
+    }.values()
     head = f"class {node.name}({', '.join(bases)})" if bases else f"class {node.name}"
     return "\n    ".join([f"{head}:", *fields]) if fields else head
 
