@@ -26,7 +26,7 @@ from pureforest.records.estimates import node_predictions
 from pureforest.records.models import Tree, require_tree
 from pureforest.records.text_tables import aligned, amount, name, share
 from pureforest.records.values import Label
-from pureforest.regions.algebra import leaf_regions, rule_text
+from pureforest.regions.algebra import leaf_rules
 from pureforest.runtime.arrays import Array
 
 _MOST_LINES = 60
@@ -145,8 +145,7 @@ def segments(
 
 def _rules(tree: Tree, cells: Cells) -> dict[int, str]:
     """Each leaf's conditions. Only a hand-written tree has leaves that no row can reach."""
-    complete = set(still_complete(tree.schema, cells, tree.asked))
-    rules = {leaf: rule_text(region, complete) for leaf, region in leaf_regions(tree)}
+    rules = leaf_rules(tree, set(still_complete(tree.schema, cells, tree.asked)))
     leaves = np.flatnonzero(tree.table.is_leaf).tolist()
     return rules | {leaf: "no possible row" for leaf in leaves if leaf not in rules}
 

@@ -16,22 +16,26 @@ _MICROSECOND = timedelta(microseconds=1)
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
 
+_are_plain = frozenset({bool, int, float, str}).issuperset
+
 
 def plain(value: Any) -> Any:
     """A NumPy scalar as the Python value it stands for; anything else as it is."""
+    if not isinstance(value, np.generic):
+        return value
     if type(value) in NARROW_FLOATS:
         return decimal(value)
     if isinstance(value, np.datetime64) and np.datetime_data(value.dtype)[0] != "D":
         return value.astype("datetime64[us]").item()
     if isinstance(value, np.timedelta64):
         return value.astype("timedelta64[us]").item()
-    return value.item() if isinstance(value, np.generic) else value
+    return value.item()
 
 
 def labels(values: Iterable[Any]) -> tuple[Label, ...]:
     """The values as a tuple of plain Python ones."""
     given = tuple(values)
-    return given if {bool, int, float, str}.issuperset(map(type, given)) else (*map(plain, given),)
+    return given if _are_plain(map(type, given)) else (*map(plain, given),)
 
 
 def label_order(label: Label) -> tuple[bool, Label]:
@@ -88,6 +92,8 @@ def spelled(value: object) -> str:
     >>> spelled(2.0), spelled(0.1), spelled(date(2024, 2, 29)), spelled(timedelta(hours=-1))
     ('2', '0.1', '2024-02-29', '-1:00:00')
     """
+    if type(value) is str:
+        return value
     if isinstance(value, float):
         return repr(float(value)).removesuffix(".0")
     if isinstance(value, timedelta) and value < timedelta(0):

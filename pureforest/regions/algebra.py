@@ -3,11 +3,13 @@
 Proofs, differences, counterfactuals, rules and SQL all speak of rows in these terms.
 """
 
-from collections.abc import Container, Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from functools import cached_property, partial
 from math import inf
+from typing import TypeVar
 
 from attrs import evolve, field, frozen
+from toolz import identity
 
 from pureforest.records.models import Tree
 from pureforest.records.schema import Feature, Schema
@@ -20,6 +22,8 @@ from pureforest.regions.conditions import (
     anything,
     only_missing,
 )
+
+T = TypeVar("T")
 
 
 def _binding(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
@@ -52,25 +56,28 @@ class Region:
         return {each.feature.name: each for each in reversed(self.conditions)}
 
     def __str__(self) -> str:
-        texts = list(map(str, self.conditions))
-        if len(texts) > 1:
-            texts = [f"({text})" if " or " in text else text for text in texts]
-        return " and ".join(texts) or "any row"
+        return _all_of(list(map(str, self.conditions)))
 
     def __repr__(self) -> str:
         return f"<Region: {self}>"
 
 
+def _all_of(texts: list[str]) -> str:
+    if len(texts) > 1:
+        texts = [f"({text})" if " or " in text else text for text in texts]
+    return " and ".join(texts) or "any row"
+
+
 def rule_text(region: Region, complete: Container[str]) -> str:
     """A leaf's region in words, with no "or missing" for features that had no gaps in training."""
-    return str(
-        Region(
-            evolve(each, missing=False)
-            if each.missing and each.has_values and each.feature.name in complete
-            else each
-            for each in region.conditions
-        )
-    )
+    return _all_of([_clause(complete, each) for each in region.conditions])
+
+
+def _clause(complete: Container[str], condition: Condition) -> str:
+    """Nothing if every cell meets the condition."""
+    if condition.missing and condition.has_all_values:
+        return ""
+    return condition.text(condition.missing and condition.feature.name not in complete)
 
 
 def narrowed(path: Mapping[str, Condition], step: Condition) -> dict[str, Condition]:
@@ -138,15 +145,28 @@ def leaf_regions(tree: Tree) -> Iterator[tuple[int, Region]]:
 
     The regions are disjoint and hold every row. A leaf that no row can reach is left out.
     """
+    return ((leaf, Region(path)) for leaf, path in _leaf_paths(tree, identity))
+
+
+def leaf_rules(tree: Tree, complete: Container[str]) -> dict[int, str]:
+    """The `rule_text` of each of `leaf_regions`. Leaves share the words of their ancestors."""
+    paths = _leaf_paths(tree, partial(_clause, complete))
+    return {leaf: _all_of(list(filter(None, clauses))) for leaf, clauses in paths}
+
+
+def _leaf_paths(tree: Tree, view: Callable[[Condition], T]) -> Iterator[tuple[int, Iterable[T]]]:
+    """Each leaf that a row can reach, with a `view` of its condition on each feature."""
     table = tree.table
-    waiting: list[tuple[int, dict[str, Condition]]] = [(0, {})]
+    is_leaf, first_child = table.is_leaf.data, table.first_child.data
+    waiting: list[tuple[int, dict[str, Condition], dict[str, T]]] = [(0, {}, {})]
     while waiting:
-        node, path = waiting.pop()
-        if table.is_leaf[node]:
-            yield node, Region(path.values())
+        node, path, views = waiting.pop()
+        if is_leaf[node]:
+            yield node, views.values()
             continue
-        steps = enumerate(child_conditions(tree.schema, table, node), table.first_child.item(node))
-        for child, step in reversed(list(steps)):
-            below = narrowed(path, step)
-            if not below[step.feature.name].is_empty:
-                waiting.append((child, below))
+        steps = child_conditions(tree.schema, table, node)
+        name = steps[0].feature.name
+        for side in reversed(range(len(steps))):
+            below = narrowed(path, steps[side])
+            if not (own := below[name]).is_empty:
+                waiting.append((first_child[node] + side, below, {**views, name: view(own)}))

@@ -3,9 +3,10 @@
 Both kinds meet with `&`, and answer `in` for a cell encoded as in `Cells`.
 """
 
+from itertools import filterfalse
 from math import inf
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from pureforest.records.cells import UNSEEN
 from pureforest.records.schema import Feature
@@ -58,6 +59,8 @@ class Interval:
     @property
     def has_values(self) -> bool:
         """Whether any cell but a missing one is inside."""
+        if self.feature.kind == "number" and self.high_closed and self.low < self.high:
+            return True
         least, most = self.ends
         return least <= most
 
@@ -79,11 +82,12 @@ class Interval:
         There are none if the interval has all values, and they mean nothing if it has no values.
         """
         (least, most), (first, last) = self.ends, EXTREMES[self.feature.kind]
-        sides = (
-            (least > first, ">=" if self.low_closed else ">", self.low),
-            (most < last, "<=" if self.high_closed else "<", self.high),
-        )
-        return tuple((sign, value_of(self.feature, end)) for binds, sign, end in sides if binds)
+        bounds: tuple[tuple[str, Ordered], ...] = ()
+        if least > first:
+            bounds += ((">=" if self.low_closed else ">", value_of(self.feature, self.low)),)
+        if most < last:
+            bounds += (("<=" if self.high_closed else "<", value_of(self.feature, self.high)),)
+        return bounds
 
     def example(self, near: float = 0.0) -> Ordered | None:
         """A round value inside, close to `near`; `None` if only missing cells are inside."""
@@ -94,14 +98,18 @@ class Interval:
         return value_of(self.feature, next(each for each in candidates if least <= each <= most))
 
     def __str__(self) -> str:
+        return self.text(self.missing)
+
+    def text(self, or_missing: bool) -> str:
+        """In words, which name missing cells beside the values only if `or_missing`."""
         name = self.feature.name
-        if not self.has_values or self.has_all_values:
-            return _by_presence(self)
+        if not (self.has_values and (bounds := self.bounds)):
+            return _by_presence(self, or_missing)
         if self.low == self.high:
-            return _or_missing(self, f"{name} == {spelled(value_of(self.feature, self.low))}")
-        *lower, (sign, value) = self.bounds
-        start = "".join(f"{spelled(low)} {above.replace('>', '<')} " for above, low in lower)
-        return _or_missing(self, f"{start}{name} {sign} {spelled(value)}")
+            return _or_missing(or_missing, f"{name} == {spelled(value_of(self.feature, self.low))}")
+        (above, low), (sign, value) = bounds[0], bounds[-1]
+        start = f"{spelled(low)} {above.replace('>', '<')} " if len(bounds) > 1 else ""
+        return _or_missing(or_missing, f"{start}{name} {sign} {spelled(value)}")
 
 
 @frozen
@@ -137,17 +145,17 @@ class CategorySet:
         """The positions of the known categories inside, ascending."""
         if not self.others:
             return sorted(self.listed)
-        return [each for each in range(len(self.feature.categories)) if each not in self.listed]
+        return list(filterfalse(self.listed.__contains__, range(len(self.feature.categories))))
 
     @property
     def categories(self) -> tuple[Label, ...]:
         """The known categories inside, in the feature's order."""
-        return tuple(self.feature.categories[each] for each in self.positions)
+        return tuple(map(self.feature.categories.__getitem__, self.positions))
 
     @property
     def excluded(self) -> tuple[Label, ...]:
         """The known categories outside, in the feature's order."""
-        return evolve(self, others=not self.others).categories
+        return CategorySet(self.feature, self.listed, not self.others).categories
 
     @property
     def has_values(self) -> bool:
@@ -173,17 +181,21 @@ class CategorySet:
         return None if self.missing else unseen_category(self.feature)
 
     def __str__(self) -> str:
+        return self.text(self.missing)
+
+    def text(self, or_missing: bool) -> str:
+        """In words, which name missing cells beside the values only if `or_missing`."""
         name = self.feature.name
         if not self.has_values or self.has_all_values:
-            return _by_presence(self)
+            return _by_presence(self, or_missing)
         n_others = len(self.feature.categories) - len(self.listed)
         if self.others and n_others > max(_LONG_LIST, len(self.listed)):
-            return _or_missing(self, f"{name} not in {_braced(self.excluded)}")
+            return _or_missing(or_missing, f"{name} not in {_braced(self.excluded)}")
         inside = self.categories
         if not inside:
-            return _or_missing(self, f"{name} is unseen")
+            return _or_missing(or_missing, f"{name} is unseen")
         test = f"== {spelled(inside[0])}" if len(inside) == 1 else f"in {_braced(inside)}"
-        return _or_missing(self, f"{name} {test}{' or unseen' if self.others else ''}")
+        return _or_missing(or_missing, f"{name} {test}{' or unseen' if self.others else ''}")
 
 
 Condition = Interval | CategorySet
@@ -213,14 +225,14 @@ def unseen_category(feature: Feature) -> Label:
     return next(name for name in names if name not in known)
 
 
-def _by_presence(condition: Condition) -> str:
+def _by_presence(condition: Condition, or_missing: bool) -> str:
     if condition.has_values:
-        return f"{condition.feature.name} is {'anything' if condition.missing else 'present'}"
+        return f"{condition.feature.name} is {'anything' if or_missing else 'present'}"
     return f"{condition.feature.name} is {'missing' if condition.missing else 'impossible'}"
 
 
-def _or_missing(condition: Condition, text: str) -> str:
-    return f"{text} or missing" if condition.missing else text
+def _or_missing(is_named: bool, text: str) -> str:
+    return f"{text} or missing" if is_named else text
 
 
 def _braced(categories: tuple[Label, ...]) -> str:

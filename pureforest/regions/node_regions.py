@@ -6,6 +6,7 @@ question above. The intervals of all nodes are worked out together; sets of cate
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
@@ -138,11 +139,12 @@ def thresholds(model: Model) -> list[Floats]:
     """Each feature's thresholds, in no order and with repeats."""
     routes = joined([tree.packed.routes for tree in trees_of(model, "thresholds")])
     is_compared = (routes["threshold"] < np.inf) & (routes["test"] & GROUPED == 0)
-    routes = routes.take(np.flatnonzero(is_compared))
+    routes = routes.compress(is_compared)
     feature, threshold = routes["test"] >> FEATURE_SHIFT, routes["threshold"]
     ends = np.bincount(feature, minlength=len(model.schema.features)).cumsum()
     narrow = feature.astype(np.min_scalar_type(len(ends)))  # Which sorts by radix.
-    return np.split(threshold[narrow.argsort(kind="stable")], ends)[:-1]
+    threshold = threshold[narrow.argsort(kind="stable")]
+    return [threshold[start:stop] for start, stop in pairwise([0, *ends.tolist()])]
 
 
 def _earlier_on_same_feature(parent: Ints, feature: Ints) -> Ints:

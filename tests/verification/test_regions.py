@@ -3,12 +3,14 @@ from math import inf, nan, nextafter
 
 import numpy as np
 import pytest
+from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
 import pureforest as pf
+from pureforest import strategies
 from pureforest.records.values import to_number
-from pureforest.regions.algebra import leaf_regions
+from pureforest.regions.algebra import Region, leaf_regions, leaf_rules
 from pureforest.regions.conditions import CategorySet, Interval
 from pureforest.regions.node_regions import node_regions
 from pureforest.tables.matching.rows import encode_row
@@ -119,3 +121,20 @@ def test_a_deep_tree_has_regions():
     regions = [str(region) for _, region in leaf_regions(deep_tree())]
     assert len(regions) == 1200
     assert regions[1].startswith("0.5 < x <= 1.5")
+
+
+@given(strategies.trees(), st.data())
+def test_rules_worded_along_the_way_are_those_of_the_regions(tree, source):
+    complete = source.draw(st.sets(st.sampled_from(tree.schema.names)))
+
+    def worded(region):
+        gapless = (
+            evolve(each, missing=False)
+            if each.has_values and each.feature.name in complete
+            else each
+            for each in region.conditions
+        )
+        return str(Region(gapless))
+
+    expected = [(leaf, worded(region)) for leaf, region in leaf_regions(tree)]
+    assert list(leaf_rules(tree, complete).items()) == expected
