@@ -1,6 +1,8 @@
 """The few features that most pushed each row to its own answer."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,14 +88,14 @@ def reasons(
     loan is declined, mainly because income is 21,000.
     """
     trees_of(model, "reasons")
-    most, found = whole_number("top", top, least=1), {}
+    most, found = whole_number("top", top, least=1), dict[int, Reasons]()
     for group, answers, part in by_own_class(model, inputs_of(model, rows), threads):
         pushes = part.values
         if part.label is None:
             pushes = pushes * np.sign(pushes.sum(axis=1, keepdims=True))
-        for at, (row, answer) in enumerate(zip(group.tolist(), answers, strict=True)):
-            found[row] = Reasons(model.schema.target, answer, strongest(part, at, pushes[at], most))
-    return tuple(found[row] for row in range(len(found)))
+        made = map(partial(Reasons, model.schema.target), answers, _strongest(part, pushes, most))
+        found.update(zip(group.tolist(), made, strict=True))
+    return tuple(map(found.__getitem__, range(len(found))))
 
 
 def by_own_class(model: Model, inputs: Inputs, threads: int | None) -> list[_Group]:
@@ -115,19 +117,32 @@ def _groups(model: Model, inputs: Inputs, threads: int | None) -> Iterator[_Grou
 
 def strongest(found: Contributions, row: int, pushes: Floats, most: int) -> tuple[Reason, ...]:
     """The features of a row with the greatest `pushes` above 0; in a tie, the first of them."""
-    values, least = found.values[row], _rounding(found, row)
-    return tuple(
-        Reason(found.names[at], found.inputs.value(row, at), values.item(at))
-        for at in np.argsort(-pushes, kind="stable")[:most].tolist()
-        if pushes[at] > least
-    )
+    return next(_strongest(found, pushes[None], most, row))
+
+
+def _strongest(
+    found: Contributions, pushes: Floats, most: int, first: int = 0
+) -> Iterator[tuple[Reason, ...]]:
+    """`strongest` for a run of rows."""
+    values = found.values[first : first + len(pushes)]
+    order = np.argsort(-pushes, axis=1, kind="stable")[:, :most]
+    is_listed = np.take_along_axis(pushes, order, 1) > _rounding(found, values)[:, None]
+    rows, features = is_listed.nonzero()[0], order[is_listed]
+    names = map(found.names.__getitem__, features.tolist())
+    numbers = found.inputs.numbers[features, first + rows]
+    is_coded = np.array([each.kind != "number" for each in found.inputs.features], bool)
+    cells, coded = numbers.astype(object), (is_coded[features] | np.isnan(numbers)).nonzero()[0]
+    places = (first + rows[coded]).tolist(), features[coded].tolist()
+    cells[coded] = np.fromiter(map(found.inputs.value, *places), object)
+    listed = map(Reason._make, zip(names, cells, values[rows, features].tolist(), strict=True))
+    return (tuple(islice(listed, count)) for count in is_listed.sum(axis=1).tolist())
 
 
 def total(found: Contributions, row: int) -> float:
     """The base plus a row's values, to be shown: an answer of 0 must not read as 1e-17."""
     answer = found.base + float(found.values[row].sum())
-    return answer if abs(answer) > _rounding(found, row) else 0.0
+    return answer if abs(answer) > _rounding(found, found.values[row]) else 0.0
 
 
-def _rounding(found: Contributions, row: int) -> float:
-    return _ROUNDING * (abs(found.base) + float(np.abs(found.values[row]).sum()))
+def _rounding(found: Contributions, values: Floats) -> Any:
+    return _ROUNDING * (abs(found.base) + np.abs(values).sum(axis=-1))
