@@ -49,7 +49,10 @@ def _conformal_reach(model: Model, data: Dataset | Any, coverage: float) -> floa
     actual, weights = held_out.target, held_out.weights
     answers = predicted_again(model, held_out.cells)
     errors = np.abs(actual - answers)
-    count = case_moments(errors, weights, cases, np.zeros(len(errors), np.int64), 1).cases.item()
+    are_equal, count = weights.min() == weights.max(), float(len(errors))
+    if not (are_equal and cases.are_rows):
+        whole = np.zeros(len(errors), np.int64)
+        count = case_moments(errors, weights, cases, whole, 1).cases.item()
     level = coverage * (count + 1) / count * _NEARLY
     if level > 1:
         raise DataError(
@@ -57,9 +60,13 @@ def _conformal_reach(model: Model, data: Dataset | Any, coverage: float) -> floa
             f"held-out cases or more, but data is worth {amount(count)}. Hold out more, or lower "
             "the coverage."
         )
-    order = np.lexsort((weights, errors))
-    covered = np.cumsum(weights[order] / weights.max())
-    reach = float(errors[order[covered.searchsorted(level * covered[-1])]])
+    if are_equal:
+        place = ceil(level * len(errors)) - 1
+        reach = float(np.partition(errors, place)[place])
+    else:
+        order = np.lexsort((weights, errors))
+        covered = np.cumsum(weights[order] / weights.max())
+        reach = float(errors[order[covered.searchsorted(level * covered[-1])]])
     # Many rows may have just this error, and rounding must not leave them outside.
     is_outside = (actual < answers - reach) | (actual > answers + reach)
     return float(np.nextafter(reach, np.inf)) if is_outside[errors == reach].any() else reach
