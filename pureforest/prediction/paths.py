@@ -1,11 +1,19 @@
-"""One encoded row's way down a tree, in plain Python."""
+"""One encoded row's way down a tree in plain Python, or down many trees in NumPy."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from pureforest.kernels.routing import FEATURE_SHIFT, GROUPED, MISSING_SECOND
-from pureforest.records.models import Tree, derived
+from pureforest.prediction.stacking import stacked
+from pureforest.records.models import Ensemble, Tree, derived
+from pureforest.runtime.arrays import Floats
+
+_TREES_WORTH_NUMPY = 24
+# The first row waits while the trees are stacked.
+_MOST_STACKED = 300_000
 
 
 def path_of(tree: Tree, encoded_row: Sequence[float]) -> list[int]:
@@ -24,6 +32,32 @@ def path_of(tree: Tree, encoded_row: Sequence[float]) -> list[int]:
             node = child + (takers[place] if is_listed else otherwise if cell == cell else missing)
         path.append(node)
     return path
+
+
+def level_walker(model: Ensemble) -> Callable[[Sequence[float]], Floats] | None:
+    """What gives each tree's estimate for an encoded row, moving down all a level at a time.
+
+    There is none for trees that are few or large, or that group categories.
+    """
+    trees, size = model.trees, sum(tree.n_nodes for tree in model.trees)
+    is_large = size * max(len(trees[0].schema.classes), 1) > _MOST_STACKED
+    has_groups = any(len(tree.packed.lookups.cuts) for tree in trees)
+    if len(trees) < _TREES_WORTH_NUMPY or is_large or has_groups:
+        return None
+    (routes, _, estimates), roots = stacked(model), np.arange(len(trees))
+    thresholds, depth = routes["threshold"].copy(), max(tree.depth for tree in trees)
+    children, tests = (routes[name].astype(np.intp) for name in ("child", "test"))
+    asked = np.array(model.asked, np.intp).repeat(1 << FEATURE_SHIFT)
+    # For each test, what a missing cell counts as: the least of all, or at most no threshold.
+    gaps = np.where(np.arange(len(asked)) & MISSING_SECOND, np.nan, -np.inf)
+
+    def walk(encoded_row: Sequence[float]) -> Floats:
+        cells, nodes = np.fmax(np.array(encoded_row)[asked], gaps), roots
+        for _ in range(depth):
+            nodes = children[nodes] + ~(cells[tests[nodes]] <= thresholds[nodes])
+        return estimates.take(nodes, axis=0)
+
+    return walk
 
 
 class _Views(NamedTuple):

@@ -1,4 +1,4 @@
-"""Predictions for one row, in plain Python: a call into NumPy would cost more than the walk."""
+"""Predictions for one row, with no kernel: for one tree even NumPy costs more than the walk."""
 
 from collections.abc import Callable
 from operator import itemgetter
@@ -11,7 +11,7 @@ from pureforest.kernels.routing import FEATURE_SHIFT, MISSING_SECOND
 from pureforest.pipeline import verb
 from pureforest.prediction.batches import node_answers, require_classes
 from pureforest.prediction.chunks import Float32Routes
-from pureforest.prediction.paths import path_of
+from pureforest.prediction.paths import level_walker, path_of
 from pureforest.records.estimates import combined, decided, node_estimates, starting_totals
 from pureforest.records.models import Boosted, Ensemble, Model, Tree, derived, trees_of
 from pureforest.records.table import implied_estimates
@@ -92,19 +92,28 @@ def _estimate(model: Model, row: Any) -> Floats:
     encoded = encode_row(model.schema, row, model.asked)
     if isinstance(model, Tree):
         return node_estimates(model, np.array(path_of(model, encoded)[-1:]))
-    leaves = [(tree.packed, path_of(tree, encoded)[-1]) for tree in model.trees]
-    if any(packed.estimates is not None for packed, _ in leaves):
-        pairs = zip(model.trees, leaves, strict=True)
-        terms = np.array([derived(tree, node_estimates)[leaf] for tree, (_, leaf) in pairs])
-    else:
-        summaries = np.array([packed.summary[leaf] for packed, leaf in leaves])
-        terms = implied_estimates(summaries, bool(model.trees[0].schema.classes))
+    walker = derived(model, level_walker)
+    terms = walker(encoded) if walker else _terms(model, encoded)
     totals = starting_totals(model)
     if isinstance(model, Boosted):
-        np.add.at(totals, np.array(model.outputs), terms[:, 0])
+        np.add.at(totals, derived(model, _outputs), terms[:, 0])
     else:  # A running sum adds in tree order, as a batch does; `sum` would add in pairs.
         totals += terms.cumsum(axis=0)[-1]
     return without_loading(combined, model, totals[None])
+
+
+def _outputs(model: Boosted) -> Array:
+    return np.array(model.outputs)
+
+
+def _terms(model: Ensemble, encoded: list[float]) -> Floats:
+    """Each tree's estimate."""
+    leaves = [(tree.packed, path_of(tree, encoded)[-1]) for tree in model.trees]
+    if any(packed.estimates is not None for packed, _ in leaves):
+        pairs = zip(model.trees, leaves, strict=True)
+        return np.array([derived(tree, node_estimates)[leaf] for tree, (_, leaf) in pairs])
+    summaries = np.array([packed.summary[leaf] for packed, leaf in leaves])
+    return implied_estimates(summaries, bool(model.trees[0].schema.classes))
 
 
 def _compares_plainly(tree: Tree) -> bool:

@@ -8,6 +8,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
+from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -119,3 +120,16 @@ def test_a_very_deep_tree_predicts_and_still_copies_afterwards():
     assert pf.classify(tree, rows).tolist() == labels
     assert pf.pipe(tree, pf.classify_one(row=["1199"])) == 1
     assert pickle.loads(pickle.dumps(tree)) == copy.deepcopy(tree) == tree
+
+
+@given(strategies.models(schema=strategies.schemas(kind="number")) | strategies.models(), st.data())
+def test_one_row_through_many_trees_equals_a_batch_of_one(model, source):
+    if isinstance(model, pf.Boosted):
+        many = evolve(model, trees=model.trees * 24, outputs=model.outputs * 24)
+    else:
+        many = pf.Forest(getattr(model, "trees", (model,)) * 24)
+    row = source.draw(strategies.rows(model, unseen=False))
+    assert_agrees_with_a_batch(many, row)
+    if many.schema.classes:
+        shares = list(pf.probabilities_one(many, row).values())
+        assert shares == pf.probabilities(many, [row])[0].tolist()
