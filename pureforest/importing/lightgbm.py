@@ -14,12 +14,12 @@ from attrs import evolve
 
 from pureforest.errors import FormatError, SettingsError
 from pureforest.importing import schemas
+from pureforest.importing.boosting import boosted_model
 from pureforest.importing.schemas import Categories, Coding
 from pureforest.importing.sources import file_content, is_path, reporting_damage, unmatched
 from pureforest.importing.trees import (
     SourceTree,
     bitset_members,
-    boosted_model,
     leaf_moments,
     past_decimals,
 )

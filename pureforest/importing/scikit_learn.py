@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
+from pureforest.importing.boosting import boosted_model
 from pureforest.importing.schemas import Coding, by_code, names_for, schema_for
 from pureforest.importing.sources import unmatched
 from pureforest.importing.trees import (
@@ -13,7 +14,6 @@ from pureforest.importing.trees import (
     TreeReader,
     are_float32_edges,
     bitset_members,
-    boosted_model,
     breadth_first,
     float64_thresholds,
     leaf_moments,

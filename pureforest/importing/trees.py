@@ -1,15 +1,13 @@
-"""Binary trees as other libraries hold them, and the tables and models that they become."""
+"""Binary trees as other libraries hold them, and the tables that they become."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from attrs import field, frozen
 
-from pureforest.errors import FormatError, SettingsError
+from pureforest.errors import FormatError
 from pureforest.importing.schemas import Coding
 from pureforest.kernels.decimals import widened
-from pureforest.records.models import Boosted, Link, margin_schema
-from pureforest.records.pooling import trees_from_leaves
 from pureforest.records.schema import Schema
 from pureforest.records.structure import check_structure
 from pureforest.records.table import NodeTable
@@ -173,31 +171,3 @@ class TreeReader:
             name = self.schema.names[feature]
             raise FormatError(f"A node lists a code that is no category of {name!r}.")
         return sides
-
-
-def boosted_model(
-    schema: Schema,
-    coding: Coding,
-    sources: Iterable[SourceTree],
-    base: Iterable[float],
-    link: Link,
-    outputs: Sequence[int] = (),
-) -> Boosted:
-    """A model whose branches are summed up from the leaves, so that it passes `audit`."""
-    reader, tables = TreeReader(margin_schema(schema), coding), list[NodeTable]()
-    try:
-        with np.errstate(over="raise"):
-            for source in sources:
-                tables.append(reader.table(source))
-    except (FormatError, FloatingPointError) as error:
-        raise FormatError(f"Tree {len(tables)}: {error}") from None
-    try:
-        with np.errstate(over="raise"):
-            trees = list(
-                trees_from_leaves(reader.schema, tables, "squared_error") if tables else ()
-            )
-        return Boosted(schema, base, trees, link, outputs)
-    except FloatingPointError as error:
-        raise FormatError(f"Its leaves are too large to add up: {error}") from None
-    except SettingsError as error:
-        raise FormatError(str(error)) from None

@@ -12,9 +12,10 @@ from msgspec import Meta, Struct
 
 from pureforest.errors import FormatError, SettingsError
 from pureforest.importing import schemas
+from pureforest.importing.boosting import boosted_model
 from pureforest.importing.schemas import Categories
 from pureforest.importing.sources import file_content, is_path, reporting_damage, unmatched
-from pureforest.importing.trees import SourceTree, boosted_model, float64_thresholds, leaf_moments
+from pureforest.importing.trees import SourceTree, float64_thresholds, leaf_moments
 from pureforest.pipeline import verb
 from pureforest.records.limits import MAX_CLASSES
 from pureforest.records.models import Boosted, Link

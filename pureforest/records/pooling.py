@@ -1,6 +1,6 @@
 """Summaries of unions: of rows in a leaf, and of children in their parent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from attrs import evolve
@@ -10,7 +10,7 @@ from pureforest.records.measures import impurities_and_gains
 from pureforest.records.models import Tree
 from pureforest.records.schema import Schema
 from pureforest.records.table import NodeTable
-from pureforest.runtime.arrays import Array, Floats, Ints, offsets
+from pureforest.runtime.arrays import Array, Floats, Ints
 
 
 def pooled_moments(parts: Floats, owner: Array, size: int) -> Floats:
@@ -56,33 +56,14 @@ def summed_up(table: NodeTable, of_leaves: Floats, classified: bool) -> Floats:
 
 def tree_from_leaves(schema: Schema, table: NodeTable, criterion: Criterion) -> Tree:
     """The tree with every figure worked out from its leaves' summaries."""
-    return next(trees_from_leaves(schema, [table], criterion))
+    return Tree.from_table(schema, table_from_leaves(schema, table, criterion), settings=None)
 
 
-def trees_from_leaves(
-    schema: Schema, tables: Sequence[NodeTable], criterion: Criterion
-) -> Iterator[Tree]:
-    """`tree_from_leaves` of each table. They are summed up together, a level at a time."""
-    depth, arity, summary = (
-        np.concatenate([getattr(each, column) for each in tables])
-        for column in ("depth", "arity", "summary")
-    )
-    by_depth, edges = depth.argsort(kind="stable"), offsets(np.bincount(depth)).tolist()
-    for level in reversed(range(len(edges) - 2)):
-        nodes, children = (by_depth[edges[at] : edges[at + 1]] for at in (level, level + 1))
-        branches = nodes[arity[nodes] > 0]
-        starts = offsets(arity[branches])[:-1]
-        summary[branches] = pooled(summary[children], starts, bool(schema.classes))
-    for table, own in zip(
-        tables, np.split(summary, np.cumsum(list(map(len, tables)))), strict=False
-    ):
-        yield _with_figures(schema, table, own, criterion)
-
-
-def _with_figures(schema: Schema, table: NodeTable, summary: Floats, criterion: Criterion) -> Tree:
+def table_from_leaves(schema: Schema, table: NodeTable, criterion: Criterion) -> NodeTable:
+    """`tree_from_leaves`, as a table."""
+    summary = summed_up(table, table.summary, bool(schema.classes))
     impurity, gain = impurities_and_gains(summary, table.arity, criterion)
-    table = evolve(table, summary=summary, impurity=impurity, gain=gain)
-    return Tree.from_table(schema, table, settings=None)
+    return evolve(table, summary=summary, impurity=impurity, gain=gain)
 
 
 def families(table: NodeTable) -> Iterator[tuple[Ints, slice, Ints]]:

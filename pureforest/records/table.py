@@ -7,7 +7,7 @@ parent, `arity` alone fixes the shape, and equal trees have equal columns.
 from functools import cached_property
 
 import numpy as np
-from attrs import fields, frozen
+from attrs import frozen
 
 from pureforest.runtime.arrays import Array, Flags, Floats, Ints, offsets, read_only, spans
 
@@ -41,9 +41,9 @@ class NodeTable:
     estimates: Floats | None = None  # a row per node, unless they follow from `summary`
 
     def __attrs_post_init__(self) -> None:
-        for each in fields(NodeTable):
-            if (column := getattr(self, each.name)) is not None:
-                object.__setattr__(self, each.name, read_only(column))
+        for name in self.__match_args__:
+            if (column := getattr(self, name)) is not None and column.flags.writeable:
+                object.__setattr__(self, name, read_only(column))
 
     def __len__(self) -> int:
         return len(self.arity)
@@ -59,7 +59,7 @@ class NodeTable:
     @cached_property
     def first_child(self) -> Ints:
         """Where each node's children start, or for a leaf would start."""
-        return read_only(offsets(self.arity)[:-1] + 1)
+        return read_only(self.arity.cumsum(dtype=np.int64) - self.arity + 1)
 
     @cached_property
     def parent(self) -> Ints:
@@ -89,6 +89,15 @@ class NodeTable:
         """The subtree with just the `kept` branches, whose parents must be kept too."""
         nodes = np.flatnonzero(np.concatenate([[True], kept[self.parent[1:]]]))
         return self.select(nodes, ~kept[nodes])
+
+    def run(self, start: int, stop: int) -> "NodeTable":
+        """Adjacent nodes, which must make a tree, with no copy."""
+        nodes, members = slice(start, stop), slice(*self.member_start[[start, stop]])
+        columns = {name: getattr(self, name) for name in self.__match_args__}
+        for name, column in columns.items():
+            if column is not None:
+                columns[name] = column[members if name.startswith("member_") else nodes]
+        return NodeTable(**columns)
 
     def select(self, nodes: Ints, as_leaves: Flags) -> "NodeTable":
         """The given nodes in the given order, those flagged among them made into leaves."""
