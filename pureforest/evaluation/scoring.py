@@ -200,14 +200,14 @@ def cross_validate(
     reports = []
     # One fold at a time, since a learner uses every core itself and may not be safe on threads.
     with progress_bar("Cross-validating", len(folds), progress) as advance:
-        for train, test in (fold.parts(data) for fold in folds):
-            model = learner(train)
+        for fold in folds:
+            model = learner(fold.train(data))
             if not isinstance(model, Model):
                 raise SettingsError(
                     f"learner must return a model, such as a Tree; {learner!r} returned "
                     f"{type(model).__name__}."
                 )
-            report = evaluate(model, test)
+            report = evaluate(model, data.reordered(fold.rows, fold.weights))
             reports.append(
                 evolve(report, n_rows=int(report.weight)) if data.cases.are_counted else report
             )

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from pureforest.kernels.argsorting import parts_of
 from pureforest.runtime.arrays import Array, Floats
 
 # A float16 keeps its binary value. Its decimal is too far from that for another library's
@@ -22,6 +21,8 @@ _EXACT_POWERS = 22
 # Up to this power of ten, its product with a float32 is exact in float64.
 _EXACT_PRODUCTS = 1e12
 _QUICKER_TO_PRINT = 16
+# The temporary arrays of more cells would each be fresh pages.
+_AT_ONCE = 8192
 
 
 def decimal(number: Any) -> float:
@@ -42,8 +43,8 @@ def widened(array: Array) -> Array:
         return np.array(list(map(decimal, narrow))).reshape(array.shape)
     decimals = np.empty(len(narrow))
     with np.errstate(all="ignore"):
-        for part in parts_of(narrow):
-            decimals[part] = _decimals(narrow[part])
+        for at in range(0, len(narrow), _AT_ONCE):
+            decimals[at : at + _AT_ONCE] = _decimals(narrow[at : at + _AT_ONCE])
     return decimals.reshape(array.shape)
 
 
@@ -57,6 +58,24 @@ def float32_thresholds(thresholds: Floats) -> Array:
 
 
 def _decimals(narrow: Array) -> Floats:
+    """Most cells need only exact products."""
+    up = _exact_scales().take(narrow.view(np.uint32) >> np.finfo(np.float32).nmant)
+    scaled = narrow * up
+    digits, fewer = np.rint(scaled), np.rint(scaled * 0.1) * 10
+    digits += (fewer - digits) * ((fewer / up).astype(np.float32) == narrow)
+    decimals: Floats = digits / up
+    if len(rest := (decimals.astype(np.float32) != narrow).nonzero()[0]):
+        decimals[rest] = _any_decimals(narrow[rest])
+    return decimals
+
+
+@cache
+def _exact_scales() -> Floats:
+    up, down = _scales(np.dtype(np.float32))
+    return np.where((up > _EXACT_PRODUCTS) | (down != 1), np.nan, up)
+
+
+def _any_decimals(narrow: Array) -> Floats:
     kind = narrow.dtype
     exponents = (narrow.view(f"u{kind.itemsize}") >> np.finfo(kind).nmant).astype(np.intp)
     up, down = (powers.take(exponents) for powers in _scales(kind))

@@ -48,10 +48,10 @@ class Dataset:
         """The given rows, in the given order, under the same schema and any other `weights`."""
         return self._with(self.columns.take(rows), rows, weights)
 
-    def reordered(self, order: Ints) -> "Dataset":
-        """`take`, but quicker, for an order of all the rows."""
+    def reordered(self, order: Ints, weights: Floats | None = None) -> "Dataset":
+        """`take`, but quicker. It keeps every level, so only all the rows are fit to grow on."""
         pools = [pool.take(order, axis=1) for pool in self.columns.pools]
-        return self._with(evolve(self.columns, pools=pools), order)
+        return self._with(evolve(self.columns, pools=pools), order, weights)
 
     def _with(self, columns: Columns, rows: Ints, weights: Floats | None = None) -> "Dataset":
         keys = (each if each is None else each[rows] for each in (self.groups, self.order))

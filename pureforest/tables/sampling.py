@@ -46,9 +46,12 @@ class HeldOut(NamedTuple):
 
     def parts(self, data: Dataset) -> tuple[Dataset, Dataset]:
         """`(train, test)`."""
+        return self.train(data), data.take(self.rows, self.weights)
+
+    def train(self, data: Dataset) -> Dataset:
         remaining, stays = self.remaining(data), np.ones(len(data), bool)
         stays[self.rows], stays[self.unused] = remaining[self.rows] > 0, False
-        return data.take(stays.nonzero()[0], remaining[stays]), data.take(self.rows, self.weights)
+        return data.take(stays.nonzero()[0], remaining[stays])
 
 
 @verb

@@ -252,3 +252,17 @@ def test_the_longest_durations_are_values_too():
     cells = [timedelta.min, timedelta(0), timedelta(timedelta.max.days, 86_000), timedelta.max]
     tree = pf.build(pf.dataset({"x": cells, "y": list("abcd")}))
     assert pf.classify(pf.from_json(pf.to_json(tree)), {"x": cells}).tolist() == list("abcd")
+
+
+@pytest.mark.parametrize(
+    ("strays", "repeats", "is_refused"), [(60, 1, True), (100, 1, False), (100, 3, True)]
+)
+def test_strays_count_the_same_wherever_they_lie(strays, repeats, is_refused):
+    cells = [f"c{each}" for each in range(strays)] + [f"{each}.5" for each in range(600)] * repeats
+    for column in (cells, cells[::-1]):
+        table = {"x": column * 3, "y": np.arange(3 * len(column)) % 2}
+        if is_refused:
+            with pytest.raises(pf.DataError, match="otherwise reads as numbers"):
+                pf.dataset(table)
+        else:
+            assert pf.dataset(table).schema.features[0].kind == "category"

@@ -22,6 +22,8 @@ _FEW_STRAYS = 3
 _MOST_UNITS = 6
 NEARLY_ALL = 0.9
 _POSTCODE_DIGITS = 5
+# A sixth of the values may already hold more strays than `NEARLY_ALL` leaves room for.
+_GLANCE, _TOO_MANY_STRAYS = 6, 0.11
 
 _CURRENCY = (
     r"(?:[A-Z]{0,2}[$¢£¥฿\u20a0-\u20c0]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL|SEK|NOK|DKK|PLN|CZK"
@@ -88,7 +90,11 @@ def text_kind(name: str, column: Coded) -> TextKind:
     """
     if not any(map(_has_digit, map(str, column.present))):
         return "category"
-    forms = list(map(_form, column.present))
+    glance = len(column.present) // _GLANCE
+    forms = list(map(_form, column.present[:glance]))
+    if glance > _FEW and _rule_out_the_rest(column, forms):
+        return "category"
+    forms += map(_form, column.present[glance:])
     distinct = Counter(forms)
     n_markers = distinct.pop("marker", 0)
     n_values = distinct.total()
@@ -136,6 +142,13 @@ def _form(cell: Cell) -> str:
     if len(text := cell.strip()) <= _LONGEST_FORM and (match := _match(text)):
         return str(match.lastgroup)
     return "marker" if is_marker(text) else "other"
+
+
+def _rule_out_the_rest(column: Coded, first_forms: list[str]) -> bool:
+    """Whether the first values hold so many strays, and in so many cells, that no form prevails."""
+    cells, strays = column.counts[column.is_present], np.array(first_forms) == "other"
+    least = min(strays.sum() / len(cells), cells[: len(strays)][strays].sum() / cells.sum())
+    return bool(least > _TOO_MANY_STRAYS)
 
 
 def _never_repeats(column: Coded, forms: list[str]) -> bool:

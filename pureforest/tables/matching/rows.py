@@ -44,6 +44,8 @@ class Labelled:
 
 def encode_rows(schema: Schema, rows: Any, needed: Sequence[int]) -> Cells:
     """The `needed` features of any table or `Dataset`, with one warning for unseen categories."""
+    if _is_under(schema, rows):
+        return _own_cells(rows, needed)
     cells, unseen = _cells(schema, reader_for(rows), needed)
     if unseen:
         warn_of_unseen(unseen)
@@ -52,11 +54,24 @@ def encode_rows(schema: Schema, rows: Any, needed: Sequence[int]) -> Cells:
 
 def labelled_rows(schema: Schema, data: Any, needed: Sequence[int]) -> Labelled:
     """`encode_rows` for a `Dataset` or a table that has the target column, with its answers."""
+    if _is_under(schema, data) and len(data):
+        if not schema.classes:
+            check_squares(schema.target, data.target, data.weights)
+        return Labelled(_own_cells(data, needed), data.target, data.weights, schema.classes)
     rows, unseen, labels = labelled_part(schema, data, needed)
     refuse_other_labels(schema, labels)
     if unseen:
         warn_of_unseen(unseen)
     return rows
+
+
+def _is_under(schema: Schema, rows: Any) -> bool:
+    """Whether rows are already in the schema's numbers, as those of a fold are."""
+    return isinstance(rows, Dataset) and rows.schema == schema
+
+
+def _own_cells(data: Dataset, needed: Sequence[int]) -> Cells:
+    return Cells(len(data), len(data.columns), {each: data.columns.values(each) for each in needed})
 
 
 def labelled_part(
