@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 from attrs import evolve
+from toolz import concat, partition_all
 
 from pureforest.errors import DataError, SettingsError, listing, warn, whole_number
 from pureforest.growing.evidence import Evidence
@@ -13,7 +14,7 @@ from pureforest.growing.grafting import grafted, reachable_nodes, restricted, st
 from pureforest.growing.monotonicity import disordered
 from pureforest.growing.training_data import mean_row_weight
 from pureforest.pipeline import verb
-from pureforest.prediction.routing import leaves_of
+from pureforest.prediction.routing import leaves_in_each
 from pureforest.records.cells import still_complete
 from pureforest.records.criteria import check_target
 from pureforest.records.dataset import Dataset
@@ -24,7 +25,7 @@ from pureforest.records.table import NodeTable
 from pureforest.records.values import Label
 from pureforest.records.verbs import model_verb
 from pureforest.records.weighting import sampled_weights
-from pureforest.runtime.arrays import Floats
+from pureforest.runtime.arrays import Array, Floats
 from pureforest.runtime.threads import thread_count, threaded_map
 from pureforest.tables.matching.conforming import dataset_under
 from pureforest.tables.matching.rows import Labelled, labelled_rows
@@ -140,17 +141,20 @@ def counted_trees(trees: Sequence[Tree], rows: Labelled, drawn_from: Dataset | N
     threads = thread_count() if len(rows.target) >= _ROWS_WORTH_THREADS else 1
     threads_each = max(threads // len(trees), 1)
 
-    def counted(tree: Tree) -> Tree:
+    def counted(tree: Tree, leaves: Array) -> Tree:
         evidence, sample = whole, tree.settings.sample if tree.settings else None
         if sample and drawn_from and sample.data == drawn_from.fingerprint:
             evidence = Evidence(
                 schema, rows.target, sampled_weights(drawn_from, tree.settings), True
             )
-        leaves = leaves_of(tree, rows.cells, threads_each)
         table = evidence.counted_into(tree.table, leaves, tree.criterion, threads_each)
         return with_table(tree, table, row_weight, totals, keeps_sample=evidence.is_sample)
 
-    return list(threaded_map(counted, trees, min(threads, len(trees))))
+    def all_counted(batch: Sequence[Tree]) -> list[Tree]:
+        return list(map(counted, batch, leaves_in_each(batch, rows.cells, threads_each)))
+
+    batches = partition_all(len(trees) if len(rows.target) < _ROWS_WORTH_THREADS else 1, trees)
+    return list(concat(threaded_map(all_counted, batches, min(threads, len(trees)))))
 
 
 def with_table(

@@ -56,8 +56,12 @@ def label_costs(tree: Tree, decision: DecisionRule | None) -> Floats:
 
 def training_costs(tree: Tree) -> Floats:
     """The cost of each node's label on its training rows."""
-    costs = tree.packed.summary * label_costs(tree, tree.decision)[:, :-1]
-    return node_weights(costs, classified=True)
+    costs: Array
+    if tree.decision is None:
+        costs = node_predictions(tree)[:, None] != np.arange(len(tree.schema.classes))
+    else:
+        costs = label_costs(tree, tree.decision)[:, :-1]
+    return node_weights(tree.packed.summary * costs, classified=True)
 
 
 def training_risks(tree: Tree, risk: Risk) -> tuple[Floats, float]:

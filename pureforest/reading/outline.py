@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from sys import maxsize
 from typing import NamedTuple
 
@@ -103,18 +103,13 @@ class _Shape:
     def __init__(self, tree: Tree) -> None:
         self._branches: Sequence[int] = tree.packed.branches().data
         self._children: Sequence[int] = tree.packed.routes["child"].data
+        self._below = cache(partial(_below, self._branches, self._children))  # Runs share ends.
 
     def is_branch(self, node: int) -> bool:
         return self._children[node] != node
 
     def children(self, branch: int) -> range:
         return range(self._children[branch], self._below(branch + 1)[1])
-
-    def _below(self, node: int) -> tuple[int, int]:
-        """The number of branches before a node, and the first child of any from that node on."""
-        before, children = bisect_left(self._branches, node), self._children
-        is_past = before == len(self._branches)
-        return before, len(children) if is_past else children[self._branches[before]]
 
     def size(self, depth: int) -> int:
         """The nodes down to this depth."""
@@ -131,6 +126,12 @@ class _Shape:
             (first, start), (last, stop) = self._below(start), self._below(stop)
             leaves -= last - first
         return f"{counted(leaves, 'leaf', 'leaves')} hidden"
+
+
+def _below(branches: Sequence[int], children: Sequence[int], node: int) -> tuple[int, int]:
+    """The number of branches before a node, and the first child of any from that node on."""
+    before = bisect_left(branches, node)
+    return before, len(children) if before == len(branches) else children[branches[before]]
 
 
 def _items(tree: Tree, window: Window, edges: Edges, shape: _Shape) -> Iterator[OutlineItem]:

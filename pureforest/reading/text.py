@@ -1,6 +1,7 @@
 """A tree as lines of text, and as a nested dictionary."""
 
 from math import inf
+from sys import maxsize
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,8 @@ def to_text(tree: Tree, /, *, max_depth: int | None = None) -> str:
     `-- no: b  [gini 0, n=2; b: 2 (100%)]
     Where no answer names them, missing cells take the answer with most training rows.
     """
-    window = Window(depth_limit(require_tree(tree, "to_text"), max_depth))
+    require_tree(tree, "to_text")
+    window = Window(maxsize if max_depth is None else depth_limit(tree, max_depth))
     lines, margins = [], [""]
     items, notes = outline(tree, window)
     for _, _, depth, is_last, answer, is_open, headline, measures, tally, _, hidden in items:

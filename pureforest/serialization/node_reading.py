@@ -48,7 +48,7 @@ class NodeReader:
         objects = np.fromiter(nodes, object, size)
 
         def chosen(flags: Flags) -> tuple[Ints, list[Any]]:
-            numbers = np.flatnonzero(flags)
+            numbers = flags.nonzero()[0]
             return numbers, objects[numbers].tolist()
 
         def column(at: Ints, values: Array, elsewhere: float) -> Array:
@@ -96,7 +96,7 @@ class NodeReader:
 
     def _thresholds(self, compared: list[Any], features: Ints) -> Floats:
         thresholds = [node.threshold for node in compared]
-        timed = np.flatnonzero(self.holds_times[features])
+        timed = self.holds_times[features].nonzero()[0]
         for index, position in zip(timed.tolist(), features[timed].tolist(), strict=True):
             thresholds[index] = _time_threshold(compared[index], self.schema.features[position])
         try:
@@ -179,11 +179,11 @@ def _check_numbering(nodes: list[Any], branches: list[Any], arity: Ints) -> None
     """Breadth first, the nodes count up from 0, and the children of all the branches from 1."""
     children = _floats(list(chain.from_iterable([node.children for node in branches])))
     ids = _floats(list(map(attrgetter("id"), nodes)))
-    if len(wrong := np.flatnonzero(ids != np.arange(len(ids)))):
+    if len(wrong := (ids != np.arange(len(ids))).nonzero()[0]):
         raise FormatError(
             f"Node {wrong[0]} has the id {ids[wrong[0]]:.16g}, which is not its place."
         )
-    if len(wrong := np.flatnonzero(children != np.arange(1, len(children) + 1))):
+    if len(wrong := (children != np.arange(1, len(children) + 1)).nonzero()[0]):
         parent, child = np.repeat(np.arange(len(nodes)), arity)[wrong[0]], children[wrong[0]]
         if not 0 <= child < len(nodes):
             fault = "does not exist"

@@ -33,7 +33,8 @@ class NodeWriter:
     def batches(self, tree: Tree) -> Iterator[list[document.Layout]]:
         """The nodes in order, a few at a time: as objects they are many times their text's size."""
         summary = tree.packed.summary  # Whole weights are integers there, written without ".0".
-        table = unpack(evolve(tree.packed, summary=summary[:0]))
+        is_large = summary.size > _CELLS_AT_ONCE  # Then it is not worth widening to floats.
+        table = unpack(evolve(tree.packed, summary=summary[:0])) if is_large else tree.table
         step = max(_CELLS_AT_ONCE // summary.shape[1], 1)
         for start in range(0, len(table), step):
             yield self._nodes(table, summary, slice(start, start + step))
@@ -43,7 +44,7 @@ class NodeWriter:
         nodes = np.empty(len(threshold), object)
 
         def numbers(flags: Flags) -> Ints:
-            found: Ints = np.flatnonzero(flags) + run.start
+            found: Ints = flags.nonzero()[0] + run.start
             return found
 
         def place(layout: type[document.Layout], at: Ints, *middle: Iterable[Any]) -> None:
@@ -75,7 +76,7 @@ class NodeWriter:
     def _thresholds(self, features: Ints, numbers: Array) -> list[Any]:
         """Numbers as they are, and times as the values that the encoder writes as ISO 8601."""
         thresholds: list[Any] = numbers.tolist()
-        timed = np.flatnonzero(self.holds_times[features])
+        timed = self.holds_times[features].nonzero()[0]
         for index, position in zip(timed.tolist(), features[timed].tolist(), strict=True):
             thresholds[index] = self.schema.features[position].value(thresholds[index])
         return thresholds

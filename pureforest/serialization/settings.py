@@ -44,12 +44,15 @@ SettingsLayout: Any = _layout(Settings)
 _WRITTEN_IF_SET = ("costs", "weighted_counts")
 
 
-def write_settings(settings: Settings) -> Any:
-    return attrs.asdict(
-        settings,
-        filter=lambda field, value: bool(value) or field.name not in _WRITTEN_IF_SET,
-        value_serializer=lambda _, __, value: exact(plain(value)),
-    )
+def write_settings(value: Any) -> Any:
+    """`Settings`, or any part of them, as what the encoder takes."""
+    if value is None or type(value) in (str, bool):
+        return value
+    if isinstance(value, Settings | Sample):
+        parts = ((name, getattr(value, name)) for name in value.__match_args__)
+        return {name: write_settings(x) for name, x in parts if x or name not in _WRITTEN_IF_SET}
+    is_run = isinstance(value, tuple | list)
+    return tuple(map(write_settings, value)) if is_run else exact(plain(value))
 
 
 def settings_reader(schema: Schema, version: float) -> Callable[[Any], Settings]:

@@ -1,13 +1,15 @@
 """A model as JSON text, with a line for each feature and for each node."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import msgspec
 
 from pureforest.errors import FormatError
 from pureforest.pipeline import pipe, verb
-from pureforest.records.models import Boosted, Forest, Model, Tree, trees_of
+from pureforest.records.models import Boosted, Forest, Model, trees_of
 from pureforest.records.schema import Schema
+from pureforest.records.settings import Settings
 from pureforest.records.values import plain
 from pureforest.serialization import document
 from pureforest.serialization.decisions import write_decision
@@ -58,10 +60,11 @@ def _pieces(model: Model) -> Iterator[bytes]:
         boosting = document.BoostingLayout(model.link, [*model.base], [*model.outputs])
         yield b'"boosting": %b,\n' % _encoder.encode(boosting)
     yield b'"trees": [\n'
-    writer = NodeWriter(trees[0].schema)
+    writer, reader = NodeWriter(trees[0].schema), settings_reader(trees[0].schema, document.VERSION)
     for position, tree in enumerate(trees):
         check_nodes(tree.n_nodes, len(tree.schema.classes))
-        yield b'%b{"settings": %b,\n"nodes": [\n' % (b",\n" if position else b"", _settings(tree))
+        settings = _settings(tree.settings, reader)
+        yield b'%b{"settings": %b,\n"nodes": [\n' % (b",\n" if position else b"", settings)
         for number, nodes in enumerate(writer.batches(tree)):
             yield b",\n" * bool(number) + _lines(nodes)
         yield b"\n]}"
@@ -76,13 +79,12 @@ def _schema(schema: Schema) -> bytes:
     return text
 
 
-def _settings(tree: Tree) -> bytes:
-    if tree.settings is None:
+def _settings(settings: Settings | None, reader: Callable[[Any], Settings]) -> bytes:
+    if settings is None:
         return b"null"
     # Going by way of reading both checks hand-written settings and spells equal ones alike.
-    written = msgspec.convert(write_settings(tree.settings), SettingsLayout)
-    settings = settings_reader(tree.schema, document.VERSION)(written)
-    return _encoder.encode(write_settings(settings))
+    written = msgspec.convert(write_settings(settings), SettingsLayout)
+    return _encoder.encode(write_settings(reader(written)))
 
 
 def _lines(items: Iterable[object]) -> bytes:

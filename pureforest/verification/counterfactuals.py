@@ -105,7 +105,7 @@ def _wanted(schema: Schema, want: Any) -> _Wanted:
 def _among(wanted: _Wanted, values: Array) -> Flags:
     if isinstance(wanted, Interval):
         return (wanted.ends[0] <= values) & (values <= wanted.ends[1])
-    return np.isin(values, wanted)
+    return values == wanted[0] if len(wanted) == 1 else np.isin(values, wanted)
 
 
 def _in_tree(tree: Tree, mover: Mover, wanted: _Wanted) -> Moves | None:

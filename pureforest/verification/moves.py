@@ -5,7 +5,8 @@ minute or the like. A threshold is a value of its column or halfway between two,
 the training range and the row's own cell show which those are, in any model.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import cache
 from math import isfinite
 from typing import Any, NamedTuple
 
@@ -133,15 +134,20 @@ class _Steps:
         with np.errstate(all="ignore"):
             values = np.append(2 * derived(model, thresholds)[self.position], ends or ())
             # A few values rule out most steps.
-            for at in np.flatnonzero(_are_multiples(feature, values[:_GLANCE], steps)).tolist():
-                if _are_multiples(feature, values, steps[at : at + 1]):
+            for at in _are_multiples(feature, values[:_GLANCE], steps).nonzero()[0].tolist():
+                if len(values) <= _GLANCE or _are_multiples(feature, values, steps[at : at + 1]):
                     return steps[at:]
         return ()
 
 
-def _are_multiples(feature: Feature, values: Floats, steps: Sequence[_Step]) -> Flags:
+@cache
+def _columns(steps: tuple[_Step, ...]) -> tuple[Floats, ...]:
+    return tuple(np.array(steps, np.float64).T[:, :, None])
+
+
+def _are_multiples(feature: Feature, values: Floats, steps: tuple[_Step, ...]) -> Flags:
     """For each step, whether all the values are."""
     error = np.abs(values) * _THRESHOLD_ERROR + _NEARLY_ZERO if feature.kind == "number" else 2
-    above, below = np.array(steps, np.float64).T[:, :, None]
+    above, below = _columns(steps)
     are_off = np.abs(values - np.rint(values * below / above) * above / below) > error
     return np.asarray(~are_off.any(axis=1))
