@@ -101,6 +101,7 @@ def test_models_are_valid_and_take_their_rows(model, data):
     ],
 )
 def test_models_are_of_every_kind(condition):
-    unshrunk = settings(SEARCH, phases=[Phase.generate])
+    # The search ends at its first find, after about 80 draws; 500 can all miss.
+    unshrunk = settings(SEARCH, phases=[Phase.generate], max_examples=5000)
     models = strategies.models(task="classification")
     assert condition(find(models, condition, settings=unshrunk))
