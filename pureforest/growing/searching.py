@@ -19,13 +19,11 @@ from pureforest.kernels.growth.criteria import GINI
 from pureforest.kernels.growth.engine import Stint, grow
 from pureforest.kernels.growth.penalties import MOST_UNGUARDED_LEVELS
 from pureforest.kernels.growth.structures import BY_GROUPS, ORDERED, Rows
-from pureforest.kernels.knapsack import SavingTables
 from pureforest.kernels.search.drafts import MISCLASSIFICATION, NODE, Draft, Problem, Space
 from pureforest.kernels.search.rounds import (
     WORK_LIMIT,
     WORK_PER_SPLIT,
     Engine,
-    Pruning,
     improve,
 )
 from pureforest.progress import Advance
@@ -33,6 +31,7 @@ from pureforest.records.decisions import cost_matrix
 from pureforest.records.settings import Settings
 from pureforest.records.table import NodeTable
 from pureforest.runtime.arrays import Array, Floats, Ints, positive, read_only
+from pureforest.runtime.references import register_references
 from pureforest.runtime.threads import thread_pool
 
 _FEW_LEAVES, _MOST_LEAVES_IN_A_PART, _FEWEST_PARTS = 12, 32, 3
@@ -41,7 +40,6 @@ _SHARE_FOR_PARTS = 0.6
 _PASSES_PER_CHAIN, _MOST_STAGES = 4, 6
 # For each chain. A kicked one needs longer to catch up, so those run only if work is plentiful.
 _KICKS, _PLENTY = (0, 0, 10, 30), 64
-_SAVINGS_PER_NODE = 64
 
 
 @frozen(eq=False)
@@ -57,6 +55,7 @@ class Search:
     loss: int
     max_leaves: int
     is_real: Array | None = None
+    mistake: float = 0.0
 
     def features(self) -> Ints:
         """Those that it may ask about. Tried so often, noise would get past the category guard,
@@ -189,17 +188,6 @@ class _Worker:
 
         self._drafts = draft(), draft()
         self._space = Space(ints(2 * size), np.empty(n_rows, np.uint32), np.empty(classes))
-        pool = np.zeros(size * _SAVINGS_PER_NODE)
-        tables = SavingTables(ints(2 * size), ints(2 * size), ints(2 * size), ints(1), pool)
-        self._pruning = Pruning(
-            ints(size),
-            ints(size),
-            np.empty(size),
-            tables,
-            np.empty(size),
-            ints(2 * size),
-            np.empty(size, bool),
-        )
 
     def run(self, task: _Task, state: Ints) -> Sketch:
         sketch, rows = task.sketch, np.sort(task.sketch.rows(task.top))
@@ -210,8 +198,7 @@ class _Worker:
         best.nodes[0], best.sides[0] = best.nodes[task.top], best.sides[task.top]
         best.nodes["start"][0], best.nodes["stop"][0] = 0, len(rows)
         self._engine.workspace.scratch.draws.sort()  # The last task has shuffled them.
-        rooms = self._space, self._pruning
-        self._improve(self._engine, self._problem, best, trial, *rooms, task.max_leaves, state)
+        self._improve(self._engine, self._problem, best, trial, self._space, task.max_leaves, state)
         nodes = best.nodes[: best.used[0]].copy()
         grouped = np.flatnonzero((nodes["low"] == BY_GROUPS) & (nodes["arity"] > 0)).tolist()
         return Sketch(nodes, {at: best.sides[at].copy() for at in grouped}, best.numbers.copy())
@@ -246,7 +233,10 @@ def _engine(search: Search, is_compiled: bool) -> Engine:
     tally, second = np.empty((2, grower.n_rows), np.int64)
     rows = Rows(rows.numbers, tally, np.empty(grower.n_rows, np.uint16), second, rows.extras)
     handle = grow.handle(is_compiled, table, params, rows, workspace, Stint(0, 0, 0, False))
-    return Engine(handle, table, params, sides, side_params, preferred, strength, rows, workspace)
+    if is_compiled:
+        register_references()
+    parts = rows, workspace, rows.numbers, workspace.scratch.draws, workspace.buffers
+    return Engine(handle, table, params, sides, side_params, preferred, strength, *parts)
 
 
 def _problem(search: Search, engine: Engine) -> Problem:
@@ -267,4 +257,4 @@ def _problem(search: Search, engine: Engine) -> Problem:
         sizes = np.array([search.weights] * 2)
     depth = search.settings.max_depth
     depth = search.max_leaves if depth is None else min(depth, search.max_leaves)
-    return Problem(search.loss, costs, sizes, least, depth, params.monotone)
+    return Problem(search.loss, search.mistake, costs, sizes, least, depth, params.monotone)

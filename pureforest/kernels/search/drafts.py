@@ -17,12 +17,13 @@ from pureforest.runtime.compiling import inlined, inner
 
 # Ranks above `low` go to the second child, unless it is `BY_GROUPS`. A node is `pinned` to that
 # node of the tree which the search must start from, or else `FREE`. `mean` is the mean target, or
-# the share of the second class; `lowest` and `highest` bound it.
+# the share of the second class; `lowest` and `highest` bound it. Pruning notes the `leaves` of a
+# node's subtree, and their `loss_below`.
 NODE = np.dtype(
     [
         *((name, "i8") for name in ("arity", "first", "feature", "low", "missing", "pinned")),
-        *((name, "i8") for name in ("start", "stop", "depth")),
-        *((name, "f8") for name in ("loss", "mean", "lowest", "highest")),
+        *((name, "i8") for name in ("start", "stop", "depth", "leaves")),
+        *((name, "f8") for name in ("loss", "loss_below", "mean", "lowest", "highest")),
     ]
 )
 FREE = -1
@@ -47,6 +48,7 @@ class Problem(NamedTuple):
     """What is minimised, and within which limits."""
 
     loss: int  # An impurity, or `MISCLASSIFICATION`.
+    mistake: float  # What a mistake adds to an impurity.
     costs: Floats  # By actual and predicted class, for each unit of a row's weight. May be empty.
     sizes: Floats  # What each row counts `TO_SPLIT` and `IN_A_LEAF`. Empty if there is no limit.
     least: Floats  # Those two limits.
@@ -259,6 +261,7 @@ def _class_losses(problem: Problem, totals: Floats, losses: Floats) -> tuple[flo
             losses[label] = problem.costs[label, predicted]
         else:
             losses[label] = label != predicted
+        losses[label] += problem.mistake * (label != predicted)
         loss += totals[label] * losses[label]
     return totals[min(len(totals) - 1, 1)] / weight, loss
 

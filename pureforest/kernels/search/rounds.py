@@ -6,7 +6,7 @@
 3. *Refit* each of its questions with the subtrees below held fixed. Each row then prefers one side,
    so this is a split of two weighted classes (Carreira-Perpiñán and Tavallali's alternating
    optimisation).
-4. *Prune* the whole trial optimally to the budget, and keep it if it is no worse.
+4. *Prune* the whole trial's weakest links to the budget, and keep it if it is no worse.
 
 Every question comes from the engine, which is called on one node at a time.
 """
@@ -26,11 +26,11 @@ from pureforest.kernels.growth.structures import (
     RANK_SHIFT,
     SUBSET,
     TIE,
+    NodeBuffers,
     Parameters,
     RankedTable,
     Rows,
 )
-from pureforest.kernels.knapsack import Knapsack, SavingTables, fill, share_out
 from pureforest.kernels.search.drafts import (
     FREE,
     Draft,
@@ -45,8 +45,9 @@ from pureforest.kernels.search.drafts import (
     measure,
     rank_of,
 )
-from pureforest.runtime.arrays import Array, Flags, Floats, Ints, at, wide
-from pureforest.runtime.compiling import Kernel, call, inner, spliced
+from pureforest.runtime.arrays import Array, Floats, Ints, at, wide
+from pureforest.runtime.compiling import Kernel, call, inner
+from pureforest.runtime.references import by_reference
 
 # The cells of `state`. Work is counted in cells read. Another thread may lower its limit.
 # To get out of a local optimum, the first rounds may be `KICKS`, whose trials are always kept.
@@ -71,18 +72,9 @@ class Engine(NamedTuple):
     strength: Floats
     rows: Rows
     workspace: Workspace
-
-
-class Pruning(NamedTuple):
-    """Room for the knapsack."""
-
-    arity: Ints
-    first_child: Ints
-    saving: Floats
-    tables: SavingTables
-    sums: Floats
-    added: Ints
-    kept: Flags
+    numbers: Array  # These three are parts of those two.
+    draws: Ints
+    buffers: NodeBuffers
 
 
 @Kernel
@@ -92,12 +84,27 @@ def improve(
     best: Draft,
     trial: Draft,
     space: Space,
-    pruning: Pruning,
     max_leaves: int,
     state: Ints,
 ) -> None:
     """Search until the work is used up. `best` needs only its questions and its root's rows."""
-    table, root = engine.table, wide(0)
+    drafts = by_reference(best), by_reference(trial)
+    given = by_reference(engine), by_reference(engine.table), by_reference(problem)
+    _run_rounds(*given, *drafts, by_reference(space), max_leaves, state)
+
+
+@inner
+def _run_rounds(
+    engine: Engine,
+    table: RankedTable,
+    problem: Problem,
+    best: Draft,
+    trial: Draft,
+    space: Space,
+    max_leaves: int,
+    state: Ints,
+) -> None:
+    root = wide(0)
     measure(table, problem, best, root, space.totals)
     deal(table, problem, best, root, space)
     size, leaves, loss = list_subtree(best, root, space.queue)
@@ -113,13 +120,13 @@ def improve(
         _, own_leaves, own_loss = list_subtree(trial, place, space.queue)
         wanted = own_leaves + own_leaves // 2 + 2 + max_leaves - leaves
         if move != _ONLY_GROW and node["arity"]:
-            _perturb(engine, best, trial, place, move, state)
+            _perturb(engine, table, best, trial, place, move, state)
             state[WORK] += _WORK_PER_STEP * deal(table, problem, trial, place, space)
-        _grow(engine, problem, trial, place, wanted, space, state)
+        _grow(engine, table, problem, trial, place, wanted, space, state)
         new_leaves, new_loss, is_first = leaves, inf, False
         for _ in range(2):
-            _refit(engine, problem, trial, place, space, state)
-            if not _prune(trial, pruning, max_leaves, space.queue, state):
+            _refit(engine, table, problem, trial, place, space, state)
+            if not _prune(trial, max_leaves, space.queue, state):
                 break
             new_size, new_leaves, new_loss = list_subtree(trial, root, space.queue)
             if new_loss > loss + _WORTH_ANOTHER_REFIT * own_loss or new_loss == loss:
@@ -153,10 +160,18 @@ def _pick_node(draft: Draft, state: Ints) -> int:
     return place
 
 
-@spliced
-def _perturb(engine: Engine, best: Draft, trial: Draft, place: int, move: int, state: Ints) -> None:
+@inner
+def _perturb(
+    engine: Engine,
+    table: RankedTable,
+    best: Draft,
+    trial: Draft,
+    place: int,
+    move: int,
+    state: Ints,
+) -> None:
     """The question is the best of a few features on some of the rows, and sometimes shifted."""
-    node, draws, numbers = trial.nodes[place], engine.workspace.scratch.draws, engine.rows.numbers
+    node, draws, numbers = trial.nodes[place], engine.draws, engine.numbers
     for i in range(len(draws)):
         other = _draw(state, i + 1)
         draws[i], draws[other] = draws[other], draws[i]
@@ -170,8 +185,8 @@ def _perturb(engine: Engine, best: Draft, trial: Draft, place: int, move: int, s
         _ask(engine, False, n_rows, n_features, trial, place, -inf, inf, state)
     if not _draw(state, 4):
         row = trial.numbers[node["start"] + _draw(state, size)]
-        rank = rank_of(engine.table, node["feature"], row)
-        feature = engine.table.features[node["feature"]]
+        rank = rank_of(table, node["feature"], row)
+        feature = table.features[node["feature"]]
         if node["low"] == BY_GROUPS:
             is_free = feature["style"] == SUBSET and not engine.params.guard_categories
             trial.sides[place, rank] ^= is_free
@@ -210,7 +225,7 @@ def _ask(
     state: Ints,
 ) -> bool:
     """Have the engine split its first rows. If it does, give a node that question."""
-    buffers = engine.workspace.buffers
+    buffers = engine.buffers
     opened, closed, node = buffers.open[0], buffers.closed[0], draft.nodes[place]
     opened["start"], opened["stop"], opened["depth"] = 0, n_rows, 0
     opened["lowest"], opened["highest"] = lowest, highest
@@ -239,9 +254,16 @@ def _ask(
     return True
 
 
-@spliced
+@inner
 def _grow(
-    engine: Engine, problem: Problem, draft: Draft, top: int, wanted: int, space: Space, state: Ints
+    engine: Engine,
+    table: RankedTable,
+    problem: Problem,
+    draft: Draft,
+    top: int,
+    wanted: int,
+    space: Space,
+    state: Ints,
 ) -> None:
     """Split the leaf that loses most, until the subtree has enough."""
     size, leaves, _ = list_subtree(draft, top, space.queue)
@@ -258,9 +280,9 @@ def _grow(
         node, waiting[worst] = draft.nodes[place], waiting[n_waiting]
         if not node["loss"] or node["depth"] >= problem.max_depth:
             continue
-        n_rows, n_features = node["stop"] - node["start"], len(engine.workspace.scratch.draws)
+        n_rows, n_features = node["stop"] - node["start"], len(engine.draws)
         for i in range(n_rows):
-            engine.rows.numbers[i] = draft.numbers[node["start"] + i]
+            engine.numbers[i] = draft.numbers[node["start"] + i]
         lowest, highest = node["lowest"], node["highest"]
         if draft.used[0] + 4 > len(draft.nodes) or not _ask(
             engine, False, n_rows, n_features, draft, place, lowest, highest, state
@@ -272,30 +294,36 @@ def _grow(
             own = draft.nodes[child]
             own["arity"], own["low"], own["pinned"] = 0, 0, FREE
             own["lowest"], own["highest"] = lowest, highest
-        state[WORK] += _WORK_PER_STEP * deal(engine.table, problem, draft, place, space)
+        state[WORK] += _WORK_PER_STEP * deal(table, problem, draft, place, space)
         for child in range(node["arity"]):
             waiting[n_waiting + child] = node["first"] + child
         n_waiting, leaves = n_waiting + node["arity"], leaves + node["arity"] // 2
 
 
-@spliced
+@inner
 def _refit(
-    engine: Engine, problem: Problem, draft: Draft, top: int, space: Space, state: Ints
+    engine: Engine,
+    table: RankedTable,
+    problem: Problem,
+    draft: Draft,
+    top: int,
+    space: Space,
+    state: Ints,
 ) -> None:
     """From the top down, give each branch a question that sends rows where they lose less."""
-    table, waiting, n_waiting = engine.table, space.queue[len(space.queue) // 2 :], 1
+    waiting, n_waiting = space.queue[len(space.queue) // 2 :], 1
     waiting[0] = top
     while n_waiting and state[WORK] < state[WORK_LIMIT]:
         n_waiting -= 1
         place, spare = waiting[n_waiting], draft.used[0]
         node = draft.nodes[place]
         if node["arity"] and node["pinned"] == FREE:
-            numbers, preferred, strength = engine.rows.numbers, engine.preferred, engine.strength
+            numbers, preferred, strength = engine.numbers, engine.preferred, engine.strength
             n_rows = _note_preferences(table, problem, draft, place, numbers, preferred, strength)
             state[WORK] += 2 * _WORK_PER_STEP * (node["stop"] - node["start"])
             regret, total = _regret(table, draft, place, numbers[:n_rows], preferred, strength)
             copy_node(draft, place, draft, spare)
-            n_features = len(engine.workspace.scratch.draws)
+            n_features = len(engine.draws)
             if regret and _ask(engine, True, n_rows, n_features, draft, spare, -inf, inf, state):
                 new, _ = _regret(table, draft, spare, numbers[:n_rows], preferred, strength)
                 if min(new, total - new) < regret:
@@ -345,31 +373,28 @@ def _regret(
 
 
 @inner
-def _prune(draft: Draft, room: Pruning, max_leaves: int, queue: Ints, state: Ints) -> bool:
-    """Cut a draft to its best subtree within the budget, unless the knapsack runs out of room."""
-    size, _, _ = list_subtree(draft, wide(0), queue)
-    tables, first, bonus = room.tables, 1, 2 * draft.nodes[0]["loss"] or 1.0
-    for i in range(size):
-        node = draft.nodes[queue[i]]
-        saving = node["loss"]
-        for child in range(node["first"], node["first"] + node["arity"]):
-            saving -= draft.nodes[child]["loss"]
-        saving = saving if saving > TIE * node["loss"] else 0.0
-        room.saving[i] = saving if node["pinned"] == FREE else bonus
-        room.arity[i], room.first_child[i], room.added[i] = node["arity"], first, 0
-        first += node["arity"]
-    for i in range(2 * size):
-        tables.start[i], tables.stop[i], tables.least[i] = 0, 1, 0
-    tables.used[0] = 1
-    problem = Knapsack(room.arity[:size], room.first_child, room.saving, max_leaves - 1, 0.0, inf)
-    state[WORK] += size * min(size, max_leaves) // 4
-    if fill(problem, tables, room.sums, size):
-        return False
-    at_root = tables.pool[tables.start[0] : tables.stop[0]]
-    for added in range(len(at_root)):
-        if at_root[added] > at_root[room.added[0]] * (1 + TIE):
-            room.added[0] = added
-    share_out(problem, tables, room.added, room.kept)
-    for i in range(size):
-        draft.nodes[queue[i]]["arity"] *= room.kept[i]
-    return True
+def _prune(draft: Draft, max_leaves: int, queue: Ints, state: Ints) -> bool:
+    """Cut the branches that save nothing, and then the weakest links until the draft fits.
+
+    Leaves cut beyond the excess count for nothing. Give whether it fits, as it does unless the
+    work has run out several times over.
+    """
+    while True:
+        size, leaves, _ = list_subtree(draft, wide(0), queue)
+        excess, weakest, least = max(leaves - max_leaves, 1), 0, inf
+        for i in range(size - 1, -1, -1):
+            node, below, n_below = draft.nodes[queue[i]], 0.0, 0
+            for child in range(node["first"], node["first"] + node["arity"]):
+                below += draft.nodes[child]["loss_below"]
+                n_below += draft.nodes[child]["leaves"]
+            is_free = node["pinned"] == FREE
+            if not n_below or (is_free and below >= node["loss"] * (1 - TIE)):
+                node["arity"], below, n_below = 0, node["loss"], 1
+            elif is_free and (node["loss"] - below) / min(n_below - 1, excess) < least:
+                weakest, least = queue[i], (node["loss"] - below) / min(n_below - 1, excess)
+            node["loss_below"], node["leaves"] = below, n_below
+        state[WORK] += 4 * size
+        if draft.nodes[0]["leaves"] <= max_leaves or state[WORK] > 4 * state[WORK_LIMIT]:
+            return bool(draft.nodes[0]["leaves"] <= max_leaves)
+        if draft.nodes[0]["leaves"] == leaves:
+            draft.nodes[weakest]["arity"] = 0
