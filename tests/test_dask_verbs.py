@@ -252,10 +252,10 @@ def test_learn_finds_an_event_that_an_even_sample_would_miss(kind, small_pilot):
     tree = pfd.learn(frame, sample=6000, task=task)
     assert tree.root.split.question.cut.threshold == pytest.approx(0.99, abs=0.003)
     assert tree.root.summary.weight == len(table)
-    rows = {"x": [0.5, 0.996], "noise": [0.5, 0.5]}
+    rows = {"x": [0.5, *[0.996] * 100], "noise": noise[:101]}
     risks = pf.predict(tree, rows) if task else pf.probabilities(tree, rows)[:, 1]
     assert 0 < risks[0] < 1e-4
-    assert risks[1] == pytest.approx(0.04, abs=0.02)
+    assert risks[1:].mean() == pytest.approx(0.04, abs=0.02)
 
 
 def test_learn_takes_in_what_one_partition_holds_or_parses_otherwise(small_pilot):

@@ -7,12 +7,12 @@ from attrs import evolve
 
 from pureforest.errors import SettingsError, real_number, whole_number
 from pureforest.growing.evidence import with_evidence
+from pureforest.growing.grafting import shared_branches
 from pureforest.growing.monotonicity import disordered
 from pureforest.growing.searching import Search, searched
-from pureforest.growing.sketches import pinned_nodes
 from pureforest.growing.training_data import TrainingData, prepare
 from pureforest.growing.trees import grow_on
-from pureforest.kernels.search.drafts import FREE, MISCLASSIFICATION
+from pureforest.kernels.search.drafts import MISCLASSIFICATION
 from pureforest.pipeline import verb
 from pureforest.prediction.routing import leaves_of
 from pureforest.progress import Advance, progress_bar, silent
@@ -25,10 +25,9 @@ from pureforest.records.criteria import CRITERIA
 from pureforest.records.dataset import Dataset
 from pureforest.records.models import Tree
 from pureforest.records.options import Growth, settings_for
-from pureforest.records.pooling import families
 from pureforest.records.settings import Settings
 from pureforest.records.table import NodeTable
-from pureforest.runtime.arrays import Array, Floats
+from pureforest.runtime.arrays import Array, Floats, Ints
 from pureforest.runtime.threads import thread_count
 from pureforest.tables.datasets import dataset
 from pureforest.tables.sampling import canonical_order
@@ -82,7 +81,9 @@ def search(
         )
         one_pass = search.work_of_a_pass()
         work = min(max(_PASSES * one_pass, _LEAST_WORK), _MOST_PASSES * one_pass, _MOST_WORK)
-        return best_tree(data, search, risk, effort * work, seed, threads, advance)
+        grown = grow_on(training, evolve(settings, max_leaves=None), data.weights, threads, silent)
+        links = links_of(grown, training, training_risks(grown, risk)[0])
+        return best_tree(data, links, grown, search, effort * work, seed, threads, advance)
 
 
 def greedy_options(settings: Settings) -> list[str]:
@@ -112,17 +113,16 @@ def in_canonical_order(data: Dataset) -> Dataset:
 
 def best_tree(
     data: Dataset,
+    links: WeakestLinks,
+    grown: Tree,
     search: Search,
-    risk: Risk,
     work: float,
     seed: int,
     threads: int,
     advance: Advance,
 ) -> Tree:
-    """Grow in full, prune optimally to the budget, and search on from there."""
-    training, settings = search.training, search.settings
-    grown = grow_on(training, evolve(settings, max_leaves=None), search.weights, threads, silent)
-    links = links_of(grown, training, risk)
+    """Prune a tree, whose `links` these are, optimally to the budget, and search on from there."""
+    settings = search.settings
     greedy = links.table.pruned(best_within(links, search.max_leaves))
     table = greedy
     if work and grown.n_leaves > 1 and search.max_leaves > 1 and len(search.features()):
@@ -138,22 +138,22 @@ def best_tree(
     return Tree.from_table(grown.schema, table, recorded, grown.decision)
 
 
-def links_of(tree: Tree, training: TrainingData, risk: Risk) -> WeakestLinks:
-    """The weakest links, among which the questions of a `start` are the strongest."""
-    table, (risks, total_weight) = tree.table, training_risks(tree, risk)
-    if training.start is not None:
-        pinned = (pinned_nodes(training, table) != FREE).astype(np.float64)
-        for branches, children, starts in families(table):
-            pinned[branches] += np.add.reduceat(pinned[children], starts)
-        risks = risks + pinned * (2 * risks.max() or 1.0) * training.start.table.arity.max()
-    return linked(table, risks, total_weight)
+def links_of(tree: Tree, training: TrainingData, risks: Floats) -> WeakestLinks:
+    """The weakest links, none of which is a question of a `start`."""
+    table, start = tree.table, training.start
+    return linked(table, risks, 1.0, start and shared_branches(start.table, table))
 
 
-def leaves_in(table: NodeTable, data: Dataset) -> Array:
+def strongest_first(links: WeakestLinks) -> Ints:
+    """The branches that save anything, in an order of which every beginning is a subtree."""
+    return np.argsort(-links.step, kind="stable")[: np.count_nonzero(links.step)]
+
+
+def leaves_in(table: NodeTable, data: Dataset, threads: int = 1) -> Array:
     """The node at which each row ends."""
     tree = Tree.from_table(data.schema, table, None)
     columns = {feature: data.columns.values(feature) for feature in tree.asked}
-    return leaves_of(tree, Cells(len(data), len(data.columns), columns), 1)
+    return leaves_of(tree, Cells(len(data), len(data.columns), columns), threads)
 
 
 def counted(table: NodeTable, data: Dataset, weights: Floats, settings: Settings) -> NodeTable:

@@ -11,19 +11,32 @@ from pureforest.records.settings import Settings
 from pureforest.records.table import NodeTable, implied_estimates, node_weights
 from pureforest.runtime.arrays import Floats
 
+# So many real rows in a node count as much as its teacher, whose faults would else never fade.
+_ROWS_TO_MATCH_A_TEACHER = 200
+
 
 def smoothed(
-    table: NodeTable, training: TrainingData, settings: Settings, priors: Floats
+    table: NodeTable,
+    training: TrainingData,
+    settings: Settings,
+    priors: Floats,
+    real: Floats | None = None,
 ) -> Floats:
     """For each prior, each node's estimate if it also held that much weight at its parent's.
 
     This is Cestnik's m-estimate. Under `monotone` it is kept within the bounds that growing set.
+    If the table counts made-up rows too, `real` is the summary of the others, in rows.
     """
     classified = bool(training.schema.classes)
     own, weights = (
         implied_estimates(table.summary, classified),
         node_weights(table.summary, classified),
     )
+    if real is not None:
+        rows = node_weights(real, classified)[:, None]
+        own = own + rows / (rows + _ROWS_TO_MATCH_A_TEACHER) * (
+            implied_estimates(real, classified) - own
+        )
     trust = (weights / (weights + priors[:, None]))[..., None]
     estimates = np.tile(own, (len(priors), 1, 1))
     for level in (slice(*ends) for ends in pairwise(table.level_start[1:].tolist())):

@@ -1,37 +1,24 @@
-"""Made-up rows, labelled by a forest, from which a small table's tree learns as from a large one.
+"""Made-up rows, labelled by a teacher, from which a small table's tree learns as from a large one.
 
 A made-up row mixes the cells of a real row with those of a near neighbour, as in Buciluǎ, Caruana
 and Niculescu-Mizil's MUNGE. Its cells are values that the table has, so it needs no new ranks.
 """
 
-from functools import cached_property
-
 import numpy as np
 from attrs import evolve, frozen
 
-from pureforest.growing.training_data import prepare
-from pureforest.growing.trees import grow_on
-from pureforest.prediction.routing import leaves_of
-from pureforest.progress import silent
 from pureforest.recipes.lessons import Lesson
-from pureforest.records.cases import Cases
-from pureforest.records.cells import Cells
 from pureforest.records.columns import Columns
 from pureforest.records.dataset import Dataset
-from pureforest.records.estimates import node_estimates
-from pureforest.records.settings import Sample, Settings
-from pureforest.records.weighting import bootstrap
 from pureforest.runtime.arrays import Array, Floats, Ints, positive
 
 _ROWS_PER_REAL, _MOST_ROWS, _MOST_CELLS = 20, 8000, 1_000_000
-_NEIGHBOURS, _BLOCK = 16, 1000
+_NEIGHBOURS, _BLOCK = 4, 2000
 _STEPS = 15  # Distances are in whole steps, which add up exactly in any order.
 _MOST_CATEGORIES_APART = 16
-_TREES = 10
-_SHARE_OF_FEATURES = 0.33
 # A made-up row's weight, to be shared between two classes; and how far all may outweigh the real.
 _WHOLE_ROW, _MOST_WEIGHT = 16, 4
-_REACH = 0.5  # How far a cell may lie beyond its parents', against their distance.
+_REACH = 1.0  # How far a cell may lie beyond its parents', against their distance.
 
 
 @frozen(eq=False)
@@ -41,13 +28,6 @@ class MadeUp:
     columns: Columns
     parents: Ints
     luck: Floats
-
-    @cached_property
-    def cells(self) -> Cells:
-        features = range(len(self.columns))
-        return Cells(
-            len(self.luck), len(features), np.array(list(map(self.columns.values, features))).T
-        )
 
 
 def made_up_rows(data: Dataset, seed: int) -> MadeUp:
@@ -74,9 +54,9 @@ def made_up_rows(data: Dataset, seed: int) -> MadeUp:
 
 def _neighbours(data: Dataset, random: np.random.RandomState) -> Ints:
     """Each row's nearest others. To save time, they are sought within random blocks of rows."""
-    points = _points(data)
+    points = as_points(data, data.columns, _STEPS)
     blocks = np.array_split(random.permutation(len(data)), -(-len(data) // _BLOCK))
-    count = min(max(_NEIGHBOURS // len(blocks), _NEIGHBOURS // 4), len(blocks[-1]) - 1)
+    count = min(_NEIGHBOURS, len(blocks[-1]) - 1)
     near = np.empty((len(data), count), np.int64)
     for block in blocks:
         own = points[block]
@@ -87,36 +67,24 @@ def _neighbours(data: Dataset, random: np.random.RandomState) -> Ints:
     return near
 
 
-def _points(data: Dataset) -> Floats:
-    """The rows in a space where an ordered feature spans about as much as two categories differ."""
-    axes: list[Array] = [np.zeros(len(data))]
+def as_points(data: Dataset, columns: Columns, steps: int) -> Floats:
+    """Rows with the levels of `data`, in a space where an ordered feature spans so many whole
+    `steps`, and two categories differ by about half as much."""
+    axes: list[Array] = [np.zeros(columns.pools[0].shape[1])]
     for position, feature in enumerate(data.schema.features):
-        ranks, missing = data.columns.ranks(position), len(data.columns.levels(position))
+        ranks, missing = columns.ranks(position), len(columns.levels(position))
         if feature.kind != "category":
-            counts = np.bincount(ranks, minlength=missing + 1)[:missing]
+            counts = np.bincount(data.columns.ranks(position), minlength=missing + 1)[:missing]
             middles = (np.cumsum(counts) - counts / 2) / max(counts.sum(), 1)
-            axes.append(np.rint(np.append(middles, 0.5) * _STEPS)[ranks])
+            axes.append(np.rint(np.append(middles, 0.5) * steps)[ranks])
         elif missing <= _MOST_CATEGORIES_APART:
-            axes += [(ranks == each) * (_STEPS // 3) for each in range(missing)]
+            axes += [(ranks == each) * np.uint8(steps // 3) for each in range(missing)]
     return np.array(axes, np.float64).T
 
 
-def forest_estimates(lesson: Lesson, settings: Settings, rows: MadeUp, seed: int) -> Floats:
-    """What a small forest, grown on the lesson, makes of each made-up row."""
-    data, weights = lesson.data, lesson.weights
-    drawn = int(np.ceil(max(len(data.columns) * _SHARE_OF_FEATURES, len(data.columns) ** 0.5)))
-    criterion = "entropy" if data.schema.classes else settings.criterion
-    plain = Settings(
-        criterion, monotone=settings.monotone, guard_categories=settings.guard_categories
-    )
-    training = prepare(data, plain, weights, 1, drawn)
-    total = np.zeros((len(rows.luck), len(data.schema.classes) or 1))
-    for position in range(_TREES):
-        sample = Sample("", seed, position, drawn)
-        in_bag = bootstrap(weights, Cases(0), sample)
-        tree = grow_on(training, evolve(plain, sample=sample), in_bag, 1, silent)
-        total += node_estimates(tree, leaves_of(tree, rows.cells, 1))
-    return total / _TREES
+def end_to_end(first: Columns, second: Columns) -> Columns:
+    """The rows of two tables that have the same levels."""
+    return evolve(first, pools=map(np.hstack, zip(first.pools, second.pools, strict=True)))
 
 
 def taught(lesson: Lesson, rows: MadeUp, estimates: Floats) -> Lesson:
@@ -141,10 +109,8 @@ def taught(lesson: Lesson, rows: MadeUp, estimates: Floats) -> Lesson:
             np.append(amounts - rest, rest),
         )
         own, target, amounts = own[amounts > 0], target[amounts > 0], amounts[amounts > 0]
-    pools = [
-        np.hstack([first.take(real, axis=1), second.take(own, axis=1)])
-        for first, second in zip(data.columns.pools, rows.columns.pools, strict=True)
-    ]
+    columns = end_to_end(data.columns, rows.columns)
+    pools = [pool.take(np.append(real, len(data) + own), axis=1) for pool in columns.pools]
     assert data.groups is not None
     both = Dataset(
         data.schema,

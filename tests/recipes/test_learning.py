@@ -105,7 +105,7 @@ def test_one_wild_target_does_little_harm():
 def test_noise_mostly_gives_one_leaf():
     randoms = map(np.random.default_rng, range(8))
     tables = (pf.dataset(each.random((300, 5)), target=each.random(300) < 0.5) for each in randoms)
-    assert sum(pf.learn(each).n_leaves == 1 for each in tables) >= 6
+    assert sum(pf.learn(each).n_leaves == 1 for each in tables) >= 7
 
 
 def test_shares_are_smoothed_and_counts_are_real():
@@ -156,11 +156,50 @@ def test_the_questions_of_a_start_stay():
     assert tree.n_leaves > 2
 
 
-def test_a_large_table_is_sized_on_a_sample(monkeypatch):
+@pytest.fixture
+def _small_samples(monkeypatch):
     monkeypatch.setattr("pureforest.recipes.learning._LARGEST_SAMPLE", 2000)
+
+
+@pytest.mark.usefixtures("_small_samples")
+def test_a_large_table_gets_its_questions_from_a_sample_and_its_figures_from_every_row():
     random = np.random.default_rng(0)
     cells = random.random((30_000, 3))
     target = (cells[:, 0] > 0.3) * (1 + (cells[:, 1] > 0.6)) + random.normal(size=30_000) / 2
     data = pf.dataset(cells, target=target)
     tree = pf.learn(data)
     assert (tree.n_leaves, pf.audit(tree, data)) == (3, ())
+    assert pf.predict(tree, data) == pytest.approx(pf.predict(pf.refit(tree, data), data), abs=0.01)
+    assert tree.schema == pf.build(data, max_depth=0).schema
+    assert pf.learn(data.take(random.permutation(30_000)), threads=1) == tree
+
+
+@pytest.mark.usefixtures("_small_samples")
+@pytest.mark.parametrize("rarity", ["a rare class", "a few heavy rows"])
+def test_a_sample_keeps_the_rows_that_matter(rarity):
+    random = np.random.default_rng(0)
+    cells = random.random((100_000, 2))
+    is_chosen = random.random(len(cells)) < np.where(cells[:, 0] > 0.9, 0.01, 0)
+    if rarity == "a rare class":
+        data = pf.dataset(cells, target=is_chosen & (cells[:, 1] > 0.5))
+    else:
+        weights = np.where(is_chosen, 999.5, 1)
+        data = pf.dataset(cells, target=is_chosen & (cells[:, 1] > 0.5), weights=weights)
+    shares = pf.probabilities(pf.learn(data), [[0.95, 0.7], [0.95, 0.3], [0.5, 0.7]])[:, 1]
+    assert shares[0] > 10 * max(shares[1:])
+
+
+@pytest.mark.usefixtures("_small_samples")
+def test_limits_hold_on_the_rows_that_a_sample_leaves_out():
+    data = noisy(0, 20_000)
+    limited, monotone = pf.learn(data, min_samples_leaf=900), pf.learn(data, monotone={"z": 1})
+    assert 900 <= np.unique(pf.leaves(limited, data), return_counts=True)[1].min() < 2000
+    assert pf.prove(monotone, pf.Monotone("z"))
+
+
+def test_every_leaf_of_a_target_that_is_a_tree_stays():
+    cells = np.random.default_rng(0).random((6000, 3))
+    target = (cells > 0.5) @ [1, 2, 4] + 8 * (cells[:, 0] > 0.9)
+    data = pf.dataset(cells, target=target, task="classification")
+    tree = pf.learn(data)
+    assert (tree.n_leaves, pf.evaluate(tree, data).accuracy) == (12, 1)
