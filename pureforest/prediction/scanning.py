@@ -144,12 +144,14 @@ def _tests(
     for kind in np.flatnonzero(counts).tolist():
         own = order[ends[kind] : ends[kind + 1]]
         if kind % 2:
-            cuts = questions["threshold"][own].astype(np.int64)
+            cuts, cut_of = np.unique(
+                questions["threshold"][own].astype(np.int64), return_inverse=True
+            )
             size = int(sizes[cuts].max())
             if (room := room - size * len(own)) < 0:
                 return None
-            tables = tabulated(lookups, lookups.cuts[cuts], np.full(len(own), size))
-            found = _category_lines(tables.reshape(-1, size) == children[own, None])
+            tables = tabulated(lookups, lookups.cuts[cuts], np.full(len(cuts), size))
+            found = _category_lines(tables.reshape(-1, size)[cut_of] == children[own, None])
         else:
             found = _number_lines(questions[own])
         for line in found:

@@ -1,5 +1,6 @@
 """Scans, tables of categories and blocks without gaps give the bits of a walk down each tree."""
 
+import tracemalloc
 from copy import copy
 from unittest import mock
 
@@ -14,6 +15,8 @@ from pureforest import strategies
 from pureforest.kernels.routing import BLOCK
 from pureforest.kernels.scanning import BLOCK_ROWS
 from pureforest.prediction import category_tables, ensembles, scanning
+from pureforest.prediction.routing import leaves_of
+from pureforest.records.cells import Cells
 from pureforest.records.models import derived
 from pureforest.runtime import compiling
 
@@ -114,3 +117,23 @@ def test_a_model_whose_scan_would_take_too_much_memory_is_routed(monkeypatch, li
     assert scanning.plan_for(forest) is not None
     monkeypatch.setattr(scanning, limit, 1)
     assert scanning.plan_for(forest) is None
+
+
+def test_a_cut_with_many_children_is_tabulated_once():
+    names = [f"c{each}" for each in range(1000)]
+    data = pf.dataset({"a": names * 3}, target=np.arange(3000) % 1000 / 7, categorical=["a"])
+    forest = pf.Forest([pf.build(data, categories="multiway")])
+    tracemalloc.start()
+    try:
+        scanning.lines_and_moves(forest)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert forest.trees[0].n_leaves == 1000
+    assert peak < 8 * 1000**2
+
+
+def test_a_gap_is_seen_in_any_column_of_a_lone_row():
+    tree = pf.build({"a": [0, 0, 0], "b": [1, 2, 3], "y": ["low", "high", "high"]})
+    row = Cells(1, 2, {0: np.zeros(1), 1: np.array([np.nan])})
+    assert leaves_of(tree, row).tolist() == [2]
