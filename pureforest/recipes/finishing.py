@@ -29,7 +29,7 @@ _PASSES, _MOST_WORK, _STAGES = 120, 3e8, 2
 # What a mistake adds to the loss of a row's shares, so that a split which changes a label comes
 # before one that only sharpens a share.
 _MISTAKES = {"gini": 1.0, "entropy": 0.25}
-# On a small table, a search that cannot save so many leaves has only fitted its noise.
+# Of a taught tree for two classes, a search that cannot save so many leaves has only fitted noise.
 _FEWEST_SAVED = 2
 _NO_ROUNDS = 0.5  # With this little work, a search only cuts off leaves that have no real row.
 
@@ -77,7 +77,8 @@ def finished(plan: Plan, seed: int, threads: int, advance: Advance) -> Tree:
             links = links_of(tree, training, _risks(tree))
             sizes = links.totals(np.ones(len(tree.table)))
             leaves = int(sizes[links.totals(links.risks) <= goal].min(initial=leaves))
-    if is_free and is_real is not None and leaves > greedy.n_leaves - _FEWEST_SAVED:
+    is_fragile = is_free and is_real is not None and len(data.schema.classes) == 2
+    if is_fragile and leaves > greedy.n_leaves - _FEWEST_SAVED:
         return best(greedy, greedy.n_leaves, _NO_ROUNDS)
     return best(tree, leaves, 0)
 

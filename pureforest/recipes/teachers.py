@@ -45,9 +45,12 @@ def taught_estimates(
     def forest(position: int) -> Floats:
         return _forest(data, folds[position].kept, settings, cells, seed * len(folds) + position)
 
-    estimates = np.array(list(threaded_map(forest, range(len(folds)), threads)))
+    linear = None  # It comes first, since the threads of NumPy's BLAS stay busy for a while after.
     if data.schema.classes and (points := as_points(data, columns, _STEPS)).shape[1] <= _MOST_AXES:
-        change = np.array([_discriminant(data, fold.kept, points) for fold in folds]) - estimates
+        linear = np.array([_discriminant(data, fold.kept, points) for fold in folds])
+    estimates = np.array(list(threaded_map(forest, range(len(folds)), threads)))
+    if linear is not None:
+        change = linear - estimates
         misses = np.eye(len(data.schema.classes))[data.target] - estimates[:, :n_real]
         weighed = change[:, :n_real] * np.array([fold.held for fold in folds])[..., None]
         share = (weighed * misses).sum() / ((weighed * change[:, :n_real]).sum() or 1)
