@@ -16,7 +16,7 @@ from pureforest.runtime.arrays import Floats
 # ranks the cases, and so is worth more leaves than the shares of many classes.
 _PRICES_OF_NUMBERS = 0.012, 0.1, 0.2
 _PRICES_OF_TWO_CLASSES = 0.012, 0.1, 3
-_PRICES_OF_MORE_CLASSES = 0.022, 0.1, 3
+_PRICES_OF_MORE_CLASSES = 0.023, 0.1, 3
 _FEW_LEAVES = 8  # Added to the leaves that are charged for, since a small tree is easy to read.
 # To split at all must save the loss of so many rows more: two standard errors of that saving.
 _ROWS_TO_SPLIT = 4
