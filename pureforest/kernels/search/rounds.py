@@ -376,8 +376,7 @@ def _regret(
 def _prune(draft: Draft, max_leaves: int, queue: Ints, state: Ints) -> bool:
     """Cut the branches that save nothing, and then the weakest links until the draft fits.
 
-    Leaves cut beyond the excess count for nothing. Give whether it fits, as it does unless the
-    work has run out several times over.
+    Leaves cut beyond the excess count for nothing. Give False if the work runs far over first.
     """
     while True:
         size, leaves, _ = list_subtree(draft, wide(0), queue)
