@@ -116,8 +116,9 @@ def _unknown_keyword(name: str, signature: inspect.Signature, kwargs: dict[str, 
     unknown = next(key for key in kwargs if key not in names)
     if unknown == subject:
         return f"{name}() takes {subject} by position: write {name}({subject}, ...)."
-    offered = ", ".join(difflib.get_close_matches(unknown, names, n=1) or names) or "none"
-    return f"{name}() got an unexpected keyword argument {unknown!r}. It takes: {offered}."
+    close = difflib.get_close_matches(unknown, names, n=1)
+    hint = f"Did you mean {close[0]}?" if close else f"It takes: {', '.join(names) or 'none'}."
+    return f"{name}() got an unexpected keyword argument {unknown!r}. {hint}"
 
 
 @overload

@@ -77,8 +77,8 @@ class Grower:
         )
         if not has_whole_summaries and settings.sample is None:
             rows = numbers if len(numbers) < len(weights) else slice(None)
-            order = in_canonical_order(data.target[rows], row_weights[rows], classes > 0)[0]
-            numbers = order.astype(np.uint32, copy=False) if rows is not numbers else numbers[order]
+            order, _, _ = in_canonical_order(data.target[rows], row_weights[rows], classes > 0)
+            numbers = numbers[order] if rows is numbers else order.astype(np.uint32, copy=False)
         if places is not None:
             numbers = numbers[places[numbers].argsort(kind="stable")]
         labels = data.target if classes else np.zeros(0, np.int32)

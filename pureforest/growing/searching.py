@@ -31,7 +31,6 @@ from pureforest.records.decisions import cost_matrix
 from pureforest.records.settings import Settings
 from pureforest.records.table import NodeTable
 from pureforest.runtime.arrays import Array, Floats, Ints, positive, read_only
-from pureforest.runtime.references import register_references
 from pureforest.runtime.threads import thread_pool
 
 _FEW_LEAVES, _MOST_LEAVES_IN_A_PART, _FEWEST_PARTS = 12, 32, 3
@@ -233,8 +232,6 @@ def _engine(search: Search, is_compiled: bool) -> Engine:
     tally, second = np.empty((2, grower.n_rows), np.int64)
     rows = Rows(rows.numbers, tally, np.empty(grower.n_rows, np.uint16), second, rows.extras)
     handle = grow.handle(is_compiled, table, params, rows, workspace, Stint(0, 0, 0, False))
-    if is_compiled:
-        register_references()
     parts = rows, workspace, rows.numbers, workspace.scratch.draws, workspace.buffers
     return Engine(handle, table, params, sides, side_params, preferred, strength, *parts)
 

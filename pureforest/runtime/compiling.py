@@ -130,6 +130,14 @@ def call(handle: Any, arguments: tuple[Any, ...]) -> None:
     handle(*arguments)
 
 
+def by_reference(value: R) -> R:
+    """In a kernel, a named tuple as an address, which lasts until the calling function returns.
+
+    It has the same attributes, and is quicker to compile into calls than the tuple's many words.
+    """
+    return value
+
+
 def worth_compiling(steps: float) -> bool:
     """Whether the work asked for so far, with `steps` more, outweighs loading compiled code."""
     global _steps_asked
@@ -163,6 +171,7 @@ def _compile(source: Callable[P, R]) -> Callable[P, R]:
 
     if call not in _registered:
         linking.register_call_by_address(call)
+        linking.register_references(by_reference)
         _registered.add(call)
     for callee, mark in _callees.copy().items():
         if mark != "spliced" and callee not in _registered:
@@ -179,7 +188,7 @@ def _compile(source: Callable[P, R]) -> Callable[P, R]:
     )
     entry = with_splices(source)
     entry.__qualname__ = f"{source.__name__}_{digest(source, _callees, compiler)}"
-    jit = numba.njit(nogil=True, **_OPTIONS)
+    jit = numba.njit(nogil=True, pipeline_class=linking.Pipeline, **_OPTIONS)
     try:
         compiled = _with_cache(jit(entry), entry.__qualname__)
     except Exception:  # No folder is writable, or numba has changed: each process compiles anew.

@@ -13,8 +13,32 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.datamodel.manager import DataModelManager
 from numba.core.datamodel.models import TupleModel
 from numba.core.registry import cpu_target
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin, type_callable
+from numba.core.typing.templates import (
+    AbstractTemplate,
+    AttributeTemplate,
+    infer_getattr,
+    infer_global,
+)
+from numba.extending import lower_builtin, lower_getattr_generic, type_callable
+
+# These passes look for closures, `with`, literals and array expressions. Kernels have none.
+_IDLE_PASSES = {
+    "with_lifting",
+    "inline_closure_likes",
+    "make_function_op_code_to_jit_function",
+    "find_literally",
+    "literal_unroll",
+    "LiteralPropagation",
+    "nopython_rewrites",
+}
+
+
+class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.passes = [each for each in manager.passes if each[0].name() not in _IDLE_PASSES]
+        manager.finalize()
+        return [manager]
 
 
 # If numba renames the steps that these two skip, those merely run again.
@@ -62,7 +86,15 @@ def register_callee(
         kind = _LinkedLibrary if mark == "hot" else _UnoptimisedLibrary
         library = kind(context.codegen(), function.__name__)
         code = compiler.compile_extra(
-            cpu_target.typing_context, context, source(), arguments, None, flags, {}, library
+            cpu_target.typing_context,
+            context,
+            source(),
+            arguments,
+            None,
+            flags,
+            {},
+            library,
+            Pipeline,
         )
         return code.signature, code.fndesc, library
 
@@ -100,5 +132,30 @@ def register_call_by_address(call: Callable[..., Any]) -> None:
     lower_builtin(call, types.Any, types.Any)(emit)
 
 
+def register_references(by_reference: Callable[..., Any]) -> None:
+    """In compiled code, let `by_reference(named tuple)` give an address with its attributes."""
+
+    @infer_getattr
+    class Attributes(AttributeTemplate):  # type: ignore[misc]
+        key = types.CPointer
+
+        def generic_resolve(self, reference: Any, name: str) -> Any:
+            fields = getattr(reference.dtype, "fields", ())
+            return reference.dtype[fields.index(name)] if name in fields else None
+
+    def store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.get_value_as_data(builder, signature.args[0], values[0])
+        return cgutils.alloca_once_value(builder, data)
+
+    def load(context: Any, builder: Any, reference: Any, address: Any, name: str) -> Any:
+        place = reference.dtype.fields.index(name)
+        field = cgutils.gep_inbounds(builder, address, 0, place)
+        return context.unpack_value(builder, reference.dtype[place], field)
+
+    type_callable(by_reference)(lambda _: lambda value: types.CPointer(value))
+    lower_builtin(by_reference, types.BaseNamedTuple)(store)
+    lower_getattr_generic(types.CPointer)(load)
+
+
 # For the cache's key.
-CODE = register_callee.__code__, register_call_by_address.__code__
+CODE = register_callee.__code__, register_call_by_address.__code__, register_references.__code__

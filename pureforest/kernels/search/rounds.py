@@ -46,8 +46,7 @@ from pureforest.kernels.search.drafts import (
     rank_of,
 )
 from pureforest.runtime.arrays import Array, Floats, Ints, at, wide
-from pureforest.runtime.compiling import Kernel, call, inner
-from pureforest.runtime.references import by_reference
+from pureforest.runtime.compiling import Kernel, by_reference, call, inner
 
 # The cells of `state`. Work is counted in cells read. Another thread may lower its limit.
 # To get out of a local optimum, the first rounds may be `KICKS`, whose trials are always kept.
