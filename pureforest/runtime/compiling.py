@@ -62,6 +62,12 @@ def spliced(function: Function) -> Function:
     return function
 
 
+def compact(function: Function) -> Function:
+    """Mark a large entry point whose time goes to `hot` functions. The rest compiles sooner."""
+    _callees[function] = "compact"
+    return function
+
+
 class Kernel(Generic[P, R]):
     """An entry point. `kernel.sized(steps)` gives the form to call for that much work."""
 
@@ -174,7 +180,7 @@ def _compile(source: Callable[P, R]) -> Callable[P, R]:
         linking.register_references(by_reference)
         _registered.add(call)
     for callee, mark in _callees.copy().items():
-        if mark != "spliced" and callee not in _registered:
+        if mark not in ("spliced", "compact") and callee not in _registered:
             linking.register_callee(callee, partial(with_splices, callee), mark)
             _registered.add(callee)
     # numba's cache watches only the entry point's own file, and ignores bounds checking.
@@ -188,7 +194,8 @@ def _compile(source: Callable[P, R]) -> Callable[P, R]:
     )
     entry = with_splices(source)
     entry.__qualname__ = f"{source.__name__}_{digest(source, _callees, compiler)}"
-    jit = numba.njit(nogil=True, pipeline_class=linking.Pipeline, **_OPTIONS)
+    pipeline = linking.CompactPipeline if _callees.get(source) == "compact" else linking.Pipeline
+    jit = numba.njit(nogil=True, pipeline_class=pipeline, **_OPTIONS)
     try:
         compiled = _with_cache(jit(entry), entry.__qualname__)
     except Exception:  # No folder is writable, or numba has changed: each process compiles anew.

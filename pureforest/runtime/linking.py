@@ -41,6 +41,22 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         return [manager]
 
 
+class _CompactLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            function.attributes.add("optsize")
+        super().add_ir_module(module)
+
+
+class CompactPipeline(Pipeline):
+    """Optimise for size: it unrolls and vectorises few of the loops that are not `hot`."""
+
+    def define_pipelines(self) -> list[Any]:
+        self.state.library = _CompactLibrary(self.state.targetctx.codegen(), "compact")
+        self.state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
 # If numba renames the steps that these two skip, those merely run again.
 class _LinkedLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _finalize_final_module(self) -> None:

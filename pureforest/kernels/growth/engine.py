@@ -41,7 +41,7 @@ from pureforest.kernels.growth.structures import (
     Scratch,
 )
 from pureforest.runtime.arrays import Array, Ints, at, wide
-from pureforest.runtime.compiling import Kernel, spliced
+from pureforest.runtime.compiling import Kernel, compact, spliced
 
 
 class Workspace(NamedTuple):
@@ -64,6 +64,7 @@ class Stint(NamedTuple):
 
 
 @Kernel
+@compact
 def grow(
     whole_table: RankedTable, params: Parameters, rows: Rows, workspace: Workspace, stint: Stint
 ) -> None:

@@ -30,7 +30,7 @@ from pureforest.kernels.growth.structures import (
     Parameters,
     Scratch,
 )
-from pureforest.runtime.arrays import at, wide
+from pureforest.runtime.arrays import Array, Floats, Ints, at, wide
 from pureforest.runtime.compiling import hot, inlined, spliced
 
 # Bounds are raised by these, relative and absolute, so that rounding cannot make one too low.
@@ -79,14 +79,22 @@ def expand_promising_bins(
         return 0
 
     n_keys = first = _merge_skipped_bins(scratch, stats.stride, search.n_keys, last, cutoff)
-    keys, bins = scratch.keys, scratch.row_bins[: stats.size]
-    for i in range(len(bins)):  # Every row is written and few are kept: no branch to guess.
-        keys[at(n_keys)] = i
-        n_keys += wide(bounds[bins[i]] >= cutoff)
+    keys = scratch.keys
+    n_keys += _list_rows_in_reach(scratch.row_bins[: stats.size], bounds, cutoff, keys[first:])
     for place in range(first, n_keys):
         keys[at(place)] |= wide(scratch.ranks[at(keys[at(place)])]) << RANK_SHIFT
     sort_keys(scratch.keys[:n_keys], scratch.spare, scratch.counters, binning.least, binning.most)
     return n_keys
+
+
+@hot
+def _list_rows_in_reach(bins: Array, bounds: Floats, cutoff: float, listed: Ints) -> int:
+    """Every row is written and few are kept: there is no branch to guess."""
+    kept = 0
+    for i in range(len(bins)):
+        listed[at(kept)] = i
+        kept += wide(bounds[bins[i]] >= cutoff)
+    return kept
 
 
 @inlined

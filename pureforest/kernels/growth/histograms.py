@@ -118,7 +118,7 @@ def order_by(
     return _key_occupied_bins(scratch, stats, n_bins), binning
 
 
-@inlined
+@hot
 def _extremes(ranks: Array) -> tuple[int, int]:
     least = most = ranks[0]
     for i in range(len(ranks)):

@@ -24,7 +24,7 @@ from pureforest.kernels.growth.structures import (
     Scratch,
 )
 from pureforest.runtime.arrays import Array, Ints, at, wide
-from pureforest.runtime.compiling import inlined, spliced
+from pureforest.runtime.compiling import hot, inlined, spliced
 
 
 @inlined
@@ -73,7 +73,7 @@ def apply_split(
     buffers.used[N_OPEN] += arity
 
 
-@spliced
+@hot
 def _ranks_to_children(
     ranks: Array, split: Array, members: Ints, missing_rank: int, child_of: Ints
 ) -> None:
