@@ -14,7 +14,7 @@ from toolz import partition
 
 from pureforest.errors import whole_number
 from pureforest.growing.evidence import Evidence
-from pureforest.growing.training_data import mean_row_weight, prepare
+from pureforest.growing.training_data import forced_branches, mean_row_weight, prepare
 from pureforest.pipeline import verb
 from pureforest.progress import Advance, progress_bar
 from pureforest.recipes.choosing import Way, chosen
@@ -79,6 +79,8 @@ def learn(
         plan = _planned(data, rows, whole, given, options, seed, threads, advance)
         rest = 1 - _SHARE_OF_TIME_IN_FOLDS
         table = finished(plan, seed, threads, lambda done: advance(done * rest)).table
+    if plan.choice.way.is_taught and data.schema.classes:
+        table = _without_pure_branches(table, data, given, threads)
     way, leaves = plan.choice.way, leaves_in(table, data, threads)
     schema, estimates = _estimates(table, plan, whole, leaves[rows], threads)
     settings = evolve(given, criterion=way.settings.criterion)
@@ -89,6 +91,16 @@ def learn(
         evidence.counted_into(table, leaves, settings.criterion, threads), estimates=estimates
     )
     return Tree.from_table(schema, table, settings, grown_decision(data, settings))
+
+
+def _without_pure_branches(
+    table: NodeTable, data: Dataset, settings: Settings, threads: int
+) -> NodeTable:
+    """A teacher blurs a sharp boundary, and so would part real rows that all agree."""
+    leaves = leaves_in(table, data, threads)
+    real = summary_of(table, leaves, data.target, data.weights, data.schema)
+    kept, forced = np.count_nonzero(real, axis=1) > 1, forced_branches(data, settings, table)
+    return table.pruned(~table.is_leaf & (kept if forced is None else kept | forced))
 
 
 def _estimates(

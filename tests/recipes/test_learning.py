@@ -203,3 +203,10 @@ def test_every_leaf_of_a_target_that_is_a_tree_stays():
     data = pf.dataset(cells, target=target, task="classification")
     tree = pf.learn(data)
     assert (tree.n_leaves, pf.evaluate(tree, data).accuracy) == (12, 1)
+
+
+@pytest.mark.parametrize("n_rows", [24, 40, 100])
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_all_agree_are_not_parted(n_rows, seed):
+    cells = np.random.default_rng(seed).random((n_rows, 3))
+    assert pf.learn(pf.dataset(cells, target=cells[:, 0] > 0.5)).n_leaves == 2

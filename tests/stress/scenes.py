@@ -196,11 +196,12 @@ def fork_after_and_during_use():
     print("same")
 
 
-def fingerprints():
+def fingerprints(least_rows=1):
     """Print a hash of the JSON of each kind of model, grown by compiled code where there is any."""
     compiling.worth_compiling(np.inf)
     labelled, measured = pf.dataset(table(80)), pf.dataset(table(80), target="x")
-    learners = [pf.build(), pf.build_pruned(k=3), pf.learn(max_depth=2), pf.build_forest(trees=3)]
+    learn = pf.learn(max_depth=2, min_samples_leaf=int(least_rows))
+    learners = [pf.build(), pf.build_pruned(k=3), learn, pf.build_forest(trees=3)]
     models = [learner(data) for data in (labelled, measured) for learner in learners]
     for model in [*models, pf.id3(labelled), pf.c45(labelled)]:
         print(hashlib.sha256(pf.to_json(model).encode()).hexdigest())

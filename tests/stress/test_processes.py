@@ -11,7 +11,8 @@ def test_json_is_the_same_in_any_process_compiled_or_not():
     expected = scene("fingerprints", PYTHONHASHSEED=1)
     assert len(set(expected)) == 10
     assert scene("fingerprints", PYTHONHASHSEED=2) == expected
-    assert scene("fingerprints", PYTHONHASHSEED=3, NUMBA_DISABLE_JIT=1) == expected
+    # A limit on rows spares `learn` its teacher, whose forests take a minute uncompiled.
+    assert scene("fingerprints", 3, NUMBA_DISABLE_JIT=1) == scene("fingerprints", 3)
 
 
 @needs_fork
