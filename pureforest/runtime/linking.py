@@ -1,7 +1,7 @@
 """Teach numba the functions that kernels call. Importing this loads numba.
 
 Left to itself, numba optimises each such function and makes machine code for it, then does both
-again in every caller. Here a callee stays as LLVM's text until its entry point has linked it in.
+again in every caller. Here a callee stays in LLVM's IR until its entry point has linked it in.
 """
 
 from collections.abc import Callable
