@@ -7,14 +7,13 @@ import numpy as np
 from attrs import evolve, frozen
 from toolz import count
 
-from pureforest.growing.grafting import followed
 from pureforest.growing.row_order import in_canonical_order
 from pureforest.kernels.dealing import DealtRows, Slices, sum_and_deal
 from pureforest.kernels.growth.structures import OPEN
 from pureforest.records.cases import are_whole
 from pureforest.records.criteria import CRITERIA, Criterion
 from pureforest.records.measures import gains, impurities_and_gains
-from pureforest.records.pooling import families, summarize_parts, summed_up
+from pureforest.records.pooling import families, node_summaries
 from pureforest.records.schema import Schema
 from pureforest.records.settings import Settings
 from pureforest.records.table import (
@@ -25,7 +24,7 @@ from pureforest.records.table import (
     implied_estimates,
     node_weights,
 )
-from pureforest.runtime.arrays import Array, Floats, Ints, offsets, positive
+from pureforest.runtime.arrays import Array, Floats, Ints, followed, offsets, positive
 from pureforest.runtime.threads import checkpoint, threaded_map
 
 _STEPS_PER_ROW = 12
@@ -46,9 +45,8 @@ class Evidence:
     ) -> NodeTable:
         """The same questions, with every figure that of the rows, which end at `leaves`."""
         if self._are_counts:
-            size = len(table), len(self.schema.classes)
-            counts = summarize_parts(self.target, self.weights, leaves.astype(np.int64), *size)
-            table = evolve(table, summary=summed_up(table, counts, classified=True))
+            counts = node_summaries(table, leaves, self.target, self.weights, self.schema)
+            table = evolve(table, summary=counts)
         else:
             table = self._summed_in_order(table, leaves, criterion, threads)
         return estimated(measured(table, criterion), criterion)

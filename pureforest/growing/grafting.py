@@ -10,7 +10,7 @@ from pureforest.records.schema import Schema
 from pureforest.records.table import N_MOMENTS, NodeTable
 from pureforest.records.unfolding import FlatQuestion, flat_question, question_at, question_table
 from pureforest.regions.node_regions import node_regions
-from pureforest.runtime.arrays import Flags, Floats, Ints, offsets, spans
+from pureforest.runtime.arrays import Flags, Floats, Ints, followed, offsets, spans
 
 DROPPED = -1
 
@@ -119,10 +119,3 @@ def restricted(table: NodeTable, kept: Flags) -> NodeTable:
     )
     nodes = _breadth_first(table.first_child, table.arity, stand_in)
     return narrowed.select(nodes, table.is_leaf[nodes])
-
-
-def followed(link: Ints) -> Ints:
-    """Where each chain of links ends, in a node that links to itself."""
-    while not np.array_equal(further := link[link], link):
-        link = further
-    return link

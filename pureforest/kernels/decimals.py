@@ -71,29 +71,28 @@ def _decimals(narrow: Array) -> Floats:
 
 @cache
 def _exact_scales() -> Floats:
-    up, down = _scales(np.dtype(np.float32))
+    up, down = _scales()
     return np.where((up > _EXACT_PRODUCTS) | (down != 1), np.nan, up)
 
 
 def _any_decimals(narrow: Array) -> Floats:
-    kind = narrow.dtype
-    exponents = (narrow.view(f"u{kind.itemsize}") >> np.finfo(kind).nmant).astype(np.intp)
-    up, down = (powers.take(exponents) for powers in _scales(kind))
+    exponents = (narrow.view(np.uint32) >> np.finfo(np.float32).nmant).astype(np.intp)
+    up, down = (powers.take(exponents) for powers in _scales())
     scaled = narrow * up / down
     digits, fewer = np.rint(scaled), np.rint(scaled / 10) * 10
     # A tie between two last digits may be the doing of an inexact product.
     tied = (np.abs(scaled - digits) == 0.5) & ((up > _EXACT_PRODUCTS) | (down > 1))
-    digits += (fewer - digits) * ((fewer * down / up).astype(kind) == narrow)
+    digits += (fewer - digits) * ((fewer * down / up).astype(np.float32) == narrow)
     decimals: Floats = digits * down / up
-    doubtful = np.flatnonzero((tied | (decimals.astype(kind) != narrow)) & (narrow == narrow))
+    doubtful = np.flatnonzero((tied | (decimals.astype(np.float32) != narrow)) & (narrow == narrow))
     decimals[doubtful] = list(map(decimal, narrow[doubtful]))
     return decimals
 
 
 @cache
-def _scales(kind: np.dtype[Any]) -> tuple[Floats, Floats]:
+def _scales() -> tuple[Floats, Floats]:
     """For each sign and exponent, 10^-k as a numerator and a denominator."""
-    bits = np.finfo(kind)
+    bits = np.finfo(np.float32)
     gaps = np.arange(2**bits.nexp).clip(min=1) - 1 + bits.minexp - bits.nmant
     k = np.tile(np.floor(gaps * np.log10(2)).astype(np.int64), 2)
     # With no exact power, a tiny cell comes out as 0 and a huge one as NaN. Both get printed.

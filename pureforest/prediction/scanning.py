@@ -20,7 +20,7 @@ from pureforest.prediction.chunks import Chunk, Float32Routes
 from pureforest.prediction.stacking import stacked
 from pureforest.records.estimates import columns_added_to
 from pureforest.records.models import Ensemble, derived
-from pureforest.runtime.arrays import Array, Floats, Ints, offsets, read_only
+from pureforest.runtime.arrays import Array, Floats, Ints, followed, offsets, read_only
 
 _CODE_BITS = 16
 _THRESHOLDS_PER_LINE = MISSING_CODE - 1
@@ -97,7 +97,7 @@ def lines_and_moves(model: Ensemble) -> tuple[Lines, Moves] | None:
     starts = offsets(-(-counts // MOVES_AT_ONCE) * MOVES_AT_ONCE)
     places = np.zeros(len(nodes), np.int64)
     places[movers] = 1 + np.arange(len(movers)) - offsets(counts)[tree_of[movers]]
-    places = places[_ends_of_chains(np.where(position, nodes, parent))]
+    places = places[followed(np.where(position, nodes, parent))]
     asked["source"] = places[parent[movers]]
     moves = np.zeros(starts[-1], MOVE)  # With no mask, the padding moves no row.
     moves[starts[tree_of[movers]] + places[movers] - 1] = asked
@@ -115,13 +115,6 @@ def _parents(first_child: Ints, tree_of: Ints) -> tuple[Ints, Ints]:
     parent[first_child[branches]] = branches
     parent = np.maximum.accumulate(parent)
     return parent, np.where(is_root, 0, nodes - first_child[parent])
-
-
-def _ends_of_chains(following: Ints) -> Ints:
-    """Where each index leads, by way of `following`, to one that follows itself."""
-    while not np.array_equal(further := following[following], following):
-        following = further
-    return following
 
 
 class _Line(NamedTuple):

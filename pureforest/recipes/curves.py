@@ -14,11 +14,10 @@ from pureforest.recipes.searching import leaves_in, links_of, strongest_first
 from pureforest.recipes.smoothing import smoothed
 from pureforest.records.dataset import Dataset
 from pureforest.records.models import Tree
-from pureforest.records.pooling import summarize_parts, summed_up
-from pureforest.records.schema import Schema
+from pureforest.records.pooling import node_summaries
 from pureforest.records.settings import Settings
 from pureforest.records.table import MEAN, VARIANCE, WEIGHT, NodeTable, class_shares
-from pureforest.runtime.arrays import Array, Floats
+from pureforest.runtime.arrays import Floats
 
 PRIORS = 2.0 ** np.arange(-1, 7)  # In rows.
 
@@ -48,15 +47,6 @@ def added(curves: Sequence[Floats]) -> Floats:
     return total
 
 
-def summary_of(
-    table: NodeTable, leaves: Array, target: Array, weights: Floats, schema: Schema
-) -> Floats:
-    """Each node's summary of the rows that end at `leaves`, but for rounding."""
-    classes = len(schema.classes)
-    by_leaf = summarize_parts(target, weights, leaves.astype(np.int64), len(table), classes)
-    return summed_up(table, by_leaf, classes > 0)
-
-
 def _squared_errors(
     table: NodeTable, estimates: Floats, data: Dataset, weights: Floats, factors: Floats
 ) -> Floats:
@@ -64,7 +54,7 @@ def _squared_errors(
     classes = len(data.schema.classes)
     unit = 1 if classes else unit_of(data.target)
     target = data.target if classes else data.target / unit
-    seen = summary_of(table, leaves_in(table, data), target, weights, data.schema)
+    seen = node_summaries(table, leaves_in(table, data), target, weights, data.schema)
     if not classes:
         bias = estimates[..., 0] / unit - seen[:, MEAN]
         losses: Floats = seen[:, WEIGHT] * (seen[:, VARIANCE] + bias**2)

@@ -18,7 +18,7 @@ from pureforest.growing.training_data import forced_branches, mean_row_weight, p
 from pureforest.pipeline import verb
 from pureforest.progress import Advance, progress_bar
 from pureforest.recipes.choosing import Way, chosen
-from pureforest.recipes.curves import added, held_out_curve, summary_of
+from pureforest.recipes.curves import added, held_out_curve
 from pureforest.recipes.finishing import Plan, finished
 from pureforest.recipes.lessons import Fold, Lesson, counts_rows, lesson_from, sampled
 from pureforest.recipes.searching import (
@@ -33,6 +33,7 @@ from pureforest.records.criteria import check_target, plain_criteria
 from pureforest.records.dataset import Dataset
 from pureforest.records.models import Tree
 from pureforest.records.options import Growth, StartedSettings, settings_for
+from pureforest.records.pooling import node_summaries
 from pureforest.records.schema import Schema
 from pureforest.records.settings import Settings
 from pureforest.records.table import NodeTable
@@ -98,7 +99,7 @@ def _without_pure_branches(
 ) -> NodeTable:
     """A teacher blurs a sharp boundary, and so would part real rows that all agree."""
     leaves = leaves_in(table, data, threads)
-    real = summary_of(table, leaves, data.target, data.weights, data.schema)
+    real = node_summaries(table, leaves, data.target, data.weights, data.schema)
     kept, forced = np.count_nonzero(real, axis=1) > 1, forced_branches(data, settings, table)
     return table.pruned(~table.is_leaf & (kept if forced is None else kept | forced))
 
@@ -108,7 +109,7 @@ def _estimates(
 ) -> tuple[Schema, Floats]:
     """The tree's schema and smoothed estimates. The rows of the `whole` lesson end at `leaves`."""
     lesson, (way, prior, _), data = plan.lesson, plan.choice, whole.data
-    real = summary_of(table, leaves, data.target, whole.weights / whole.row_weight, data.schema)
+    real = node_summaries(table, leaves, data.target, whole.weights / whole.row_weight, data.schema)
     if plan.grown is not None:  # A sample gave the questions, and gives nothing else.
         lesson, table = whole._replace(row_weight=1), evolve(table, summary=real)
     training = prepare(lesson.data, way.settings, lesson.weights, threads)

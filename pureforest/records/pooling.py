@@ -74,3 +74,12 @@ def families(table: NodeTable) -> Iterator[tuple[Ints, slice, Ints]]:
     for level in reversed(range(len(edges) - 2)):
         own, below = slice(places[level], places[level + 1]), edges[level + 1]
         yield branches[own], slice(below, edges[level + 2]), first_child[own] - below
+
+
+def node_summaries(
+    table: NodeTable, leaves: Array, target: Array, weights: Floats, schema: Schema
+) -> Floats:
+    """Each node's summary of the rows that end at `leaves`. Whole counts are exact."""
+    classes = len(schema.classes)
+    by_leaf = summarize_parts(target, weights, leaves.astype(np.int64), len(table), classes)
+    return summed_up(table, by_leaf, classes > 0)

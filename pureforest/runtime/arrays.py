@@ -55,3 +55,10 @@ def offsets(lengths: Array) -> Ints:
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return starts
+
+
+def followed(link: Ints) -> Ints:
+    """Where each chain of links ends, in a node that links to itself."""
+    while not np.array_equal(further := link[link], link):
+        link = further
+    return link

@@ -16,6 +16,7 @@ from tests.benchmarks import (
     serving,
     trees,
 )
+from tests.benchmarks.measuring import chosen_sections
 
 SECTIONS = {
     "trees": trees.growing,
@@ -43,10 +44,7 @@ SECTIONS = {
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
-    parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(SECTIONS)}")
-    names = parser.parse_args().sections or list(SECTIONS)
-    if unknown := set(names) - SECTIONS.keys():
-        parser.error(f"unknown sections: {', '.join(unknown)}")
+    names = chosen_sections(parser, SECTIONS)
     if not os.environ.get("PUREFOREST_DATA"):
         parser.error("set PUREFOREST_DATA to the folder of public tables")
     missed = 0

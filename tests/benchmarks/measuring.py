@@ -18,6 +18,15 @@ class Line(NamedTuple):
         return f"| {' | '.join(self[:-1])} | {'yes' if self.holds else '**no**'} |"
 
 
+def chosen_sections(parser, sections):
+    """The names on the command line, or else all."""
+    parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(sections)}")
+    names = parser.parse_args().sections or list(sections)
+    if unknown := set(names) - sections.keys():
+        parser.error(f"unknown sections: {', '.join(unknown)}")
+    return names
+
+
 def race(ours, peers, rounds=5, patience=8.0):
     """The best time of each call. They alternate; a slow one sits out once it has used `patience`.
 

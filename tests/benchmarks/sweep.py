@@ -5,6 +5,7 @@ import gc
 import warnings
 
 import pureforest as pf
+from tests.benchmarks.measuring import chosen_sections
 from tests.benchmarks.sweep_tables import containers, shapes, untidy
 from tests.benchmarks.sweep_verbs import ensembles, untidy_verbs, verbs
 from tests.benchmarks.workloads import dense
@@ -16,10 +17,7 @@ SECTIONS = {
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.sweep", description=__doc__)
-    parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(SECTIONS)}")
-    names = parser.parse_args().sections or list(SECTIONS)
-    if unknown := set(names) - SECTIONS.keys():
-        parser.error(f"unknown sections: {', '.join(unknown)}")
+    names = chosen_sections(parser, SECTIONS)
     warnings.simplefilter("ignore")  # Of unseen categories, and the peers' own.
     cells, target = dense()
     # Until a process has done this much, its kernels run uncompiled.
