@@ -8,10 +8,11 @@ from attrs import evolve, field, frozen
 
 from pureforest.attribution.inputs import Inputs, inputs_of
 from pureforest.attribution.shapley import as_request, shapley_values
-from pureforest.errors import SettingsError, listing, needs_extra
+from pureforest.errors import needs_extra
 from pureforest.pipeline import verb
+from pureforest.records.interest import named_class, required_class
 from pureforest.records.models import Boosted, Model, trees_of
-from pureforest.records.schema import Schema, reduce_to_fields
+from pureforest.records.schema import reduce_to_fields
 from pureforest.records.text_tables import MOST_LINES, aligned, amount, name
 from pureforest.records.values import Label, counted
 from pureforest.runtime.arrays import Array, Floats, read_only
@@ -101,7 +102,7 @@ def contributions(
     """Exact path-dependent SHAP values: one for each row and each of the model's features.
 
     They explain the prediction, or a classifier's share of `label`, or a `Boosted` model's margin
-    for it. `label` is by default the class of interest, or else the second of two classes.
+    for it. `label` is by default the class of interest, which a model with one margin may lack.
 
     >>> import pureforest as pf
     >>> tree = pf.build({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0.5, 2.5, 4.5, 6.5]})
@@ -110,7 +111,7 @@ def contributions(
     (3.5, array([[ 2., -1.]]))
     """
     trees_of(model, "contributions")
-    position, inputs = _class_position(model.schema, label), inputs_of(model, rows)
+    position, inputs = _class_position(model, label), inputs_of(model, rows)
     work = partial(contributions_to, model, inputs, position, threads)
     return as_request(work, model, inputs.n_rows)
 
@@ -125,19 +126,12 @@ def contributions_to(
     return Contributions(values, base, schema.names, label, _measure(model, label), inputs)
 
 
-def _class_position(schema: Schema, label: Label | None) -> int:
-    if not schema.classes:
-        if label is not None:
-            raise SettingsError("A regression model has no classes: leave label= out.")
-        return 0
-    if (label := schema.positive if label is None else label) is not None:
-        return schema.class_position(label)
-    if len(schema.classes) > 2:
-        raise SettingsError(
-            f"contributions needs label=, to say which class is meant: {listing(schema.classes)}. "
-            "Or use reasons, which explains each row's own class."
-        )
-    return len(schema.classes) - 1
+def _class_position(model: Model, label: Label | None) -> int:
+    schema, has_one_margin = model.schema, isinstance(model, Boosted) and model.link == "logit"
+    if has_one_margin and named_class(schema, label, "contributions") is None:
+        return 1  # The model's own margin, so no class has to be chosen.
+    label = required_class(schema, label, "contributions")
+    return 0 if label is None else schema.class_position(label)
 
 
 def _measure(model: Model, label: Label | None) -> str:

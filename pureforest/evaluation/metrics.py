@@ -51,13 +51,6 @@ class PairSums(NamedTuple):
         return fsum(self.terms.ravel().tolist())
 
 
-def class_of_interest(named: int | None, class_weights: Array) -> int | None:
-    """The position that is named, or else that of the rarer of two classes."""
-    if named is None and len(class_weights) == 2:
-        return int(class_weights[1] <= class_weights[0])
-    return named
-
-
 @frozen
 class Confusion:
     """The cells of a confusion matrix that have any weight: with many classes, few do.

@@ -9,9 +9,10 @@ from attrs import frozen
 
 from pureforest.errors import SettingsError, listing
 from pureforest.evaluation.calibration import Calibration, calibration_of
-from pureforest.evaluation.metrics import Confusion, class_of_interest, weighted_mean
+from pureforest.evaluation.metrics import Confusion, weighted_mean
 from pureforest.evaluation.residuals import Residuals
 from pureforest.evaluation.shares import Shares
+from pureforest.records.interest import shown_class
 from pureforest.records.schema import Task
 from pureforest.records.text_tables import aligned, amount, name, share
 from pureforest.records.values import Label, counted
@@ -69,9 +70,9 @@ class Report:
 
         With more than two classes it is the mean of each one's against the rest, if it has rows.
         """
-        size, label = len(self.classes), self.positive
-        of_two = 1 if label is None else self.classes.index(label)
-        return self._shares.auc([of_two] if size == 2 else range(size))
+        size = len(self.classes)
+        focus = class_in_focus(self) if size == 2 else None
+        return self._shares.auc(range(size) if focus is None else [focus])
 
     @property
     def brier(self) -> float:
@@ -184,10 +185,11 @@ class Report:
 
 def class_in_focus(report: Report) -> int | None:
     """The position of the one class that calibration and curves are for, if there is one."""
-    confusion, label = report._confusion, report.positive
-    named = None if label is None else confusion.classes.index(label)
+    confusion = report._confusion
     known = len(confusion.classes) - len(confusion.new_labels)
-    return class_of_interest(named, confusion.totals(confusion.actual)[:known])
+    return shown_class(
+        confusion.classes, report.positive, confusion.totals(confusion.actual)[:known]
+    )
 
 
 def headline(report: Report) -> dict[str, str]:

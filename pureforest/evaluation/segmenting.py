@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pureforest.errors import SettingsError
-from pureforest.evaluation.metrics import class_of_interest, weighted_mean
+from pureforest.evaluation.metrics import weighted_mean
 from pureforest.evaluation.row_tables import RowTable
 from pureforest.evaluation.uncertainty import (
     CaseMoments,
@@ -21,8 +20,8 @@ from pureforest.prediction.batches import node_answers
 from pureforest.prediction.routing import leaves_of
 from pureforest.records.cells import Cells, still_complete
 from pureforest.records.dataset import Dataset
-from pureforest.records.decisions import Threshold
 from pureforest.records.estimates import node_predictions
+from pureforest.records.interest import named_class, shown_class
 from pureforest.records.models import Tree, require_tree
 from pureforest.records.text_tables import aligned, amount, name, share
 from pureforest.records.values import Label
@@ -99,9 +98,9 @@ def segments(
 ) -> Segments:
     """Each leaf's rule, its rows in `data`, their rate or mean with an interval, and its lift.
 
-    The rate is of `label`: by default the positive class, or that of the tree's `Threshold`, or
-    the rarer of two in training. With more classes it is of each leaf's own prediction. Lift is
-    the rate or mean over that of all of `data`. A leaf that no row reaches has NaN for these.
+    The rate is of `label`: by default the class of interest, or else the rarer of two in
+    training. With more classes it is then of each leaf's own prediction. Lift is the rate or mean
+    over that of all of `data`. A leaf that no row reaches has NaN for these.
 
     >>> import pureforest as pf
     >>> table = {"x": range(20), "y": [0] * 12 + [1, 1, 1, 0] * 2}
@@ -152,13 +151,8 @@ def _rules(tree: Tree, cells: Cells) -> dict[int, str]:
 
 def _rated_classes(tree: Tree, label: Label | None) -> Array | None:
     """The position of the class whose rate is given at each node; `None` in regression."""
-    schema = tree.schema
-    if not schema.classes:
-        if label is not None:
-            raise SettingsError(f"label={label!r} names a class, but regression has none.")
+    classes, named = tree.schema.classes, named_class(tree.schema, label, "segments")
+    if not classes:
         return None
-    flagged = tree.decision.label if isinstance(tree.decision, Threshold) else None
-    named = next((each for each in (label, schema.positive, flagged) if each is not None), None)
-    given = None if named is None else schema.class_position(named)
-    position = class_of_interest(given, tree.packed.summary[0])
+    position = shown_class(classes, named, tree.packed.summary[0])
     return node_predictions(tree) if position is None else np.full(tree.n_nodes, position)

@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from attrs import Factory, frozen
 
-from pureforest.errors import SettingsError, check_choice, listing
+from pureforest.errors import SettingsError, check_choice
 from pureforest.exporting.arithmetic import estimates, prediction
 from pureforest.exporting.clauses import Clauses, clauses_of
 from pureforest.exporting.dialects.base import Dialect, label_type
@@ -34,6 +34,7 @@ from pureforest.records.estimates import (
     node_predictions,
     starting_totals,
 )
+from pureforest.records.interest import required_class
 from pureforest.records.models import Ensemble, Model, Tree, trees_of
 from pureforest.records.schema import Feature
 from pureforest.records.values import Label
@@ -71,7 +72,7 @@ def to_sql(
       "spark", "bigquery" or "snowflake".
     - `output`: the "prediction" of `predict`, the "probability" of one class, or the number of the
       "leaf". An ensemble's leaves are an array with one for each tree: in SQLite and MySQL, JSON.
-    - `label`: the class whose probability is given. By default it is the dataset's `positive`.
+    - `label`: the class whose probability is given. By default it is the class of interest.
 
     Columns are found by the features' names. SQLite is expected to hold dates and times as ISO 8601
     text, and durations as whole microseconds.
@@ -118,12 +119,7 @@ def _class_asked_for(model: Model, output: Output, label: Label | None) -> int |
             raise SettingsError(f"label= goes with output='probability', not with {output!r}.")
         return None
     require_classes(model, "output='probability'", instead="output='prediction'")
-    label = model.schema.positive if label is None else label
-    if label is None:
-        raise SettingsError(
-            f"Say whose probability you want: give label= one of {listing(model.schema.classes)}."
-        )
-    return model.schema.class_position(label)
+    return model.schema.class_position(required_class(model.schema, label, "output='probability'"))
 
 
 def _dialect(name: str, nodes: int) -> Dialect:

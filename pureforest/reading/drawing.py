@@ -5,12 +5,12 @@ from textwrap import wrap
 from typing import Any, Literal, NamedTuple, get_args
 
 from pureforest.errors import check_choice
-from pureforest.evaluation.metrics import class_of_interest
 from pureforest.reading.conclusions import Conclusion, estimate_text, mean_text
 from pureforest.reading.held_out import node_totals
 from pureforest.reading.outline import OutlineItem, Window, caption, outline, window_for
 from pureforest.reading.palette import LONGEST_LABEL, BarPart, palette_of
 from pureforest.reading.wording import figure, rate, shortened, shown
+from pureforest.records.interest import shown_class
 from pureforest.records.models import Tree
 from pureforest.records.summaries import Counts, Moments
 from pureforest.records.values import Label
@@ -128,8 +128,7 @@ def _key(tree: Tree, has_data: bool) -> list[str]:
 def _class_rated(tree: Tree) -> Label | None:
     """The class whose share stands for a node; `None` if that is the node's own prediction."""
     classes, positive = tree.schema.classes, tree.schema.positive
-    given = None if positive is None else classes.index(positive)
-    position = class_of_interest(given, tree.packed.summary[0]) if classes else None
+    position = shown_class(classes, positive, tree.packed.summary[0]) if classes else None
     return None if position is None else classes[position]
 
 

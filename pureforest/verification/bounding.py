@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pureforest.pipeline import verb
+from pureforest.records.interest import required_class
 from pureforest.records.models import Model, derived, trees_of
 from pureforest.records.values import Label
 from pureforest.regions.algebra import Region
@@ -19,7 +20,6 @@ from pureforest.verification.ensembles.boxes import laid_out
 from pureforest.verification.ensembles.grid import Grid
 from pureforest.verification.ensembles.search import Search
 from pureforest.verification.ensembles.sums import Totals
-from pureforest.verification.outcomes import meant_label
 from pureforest.verification.spaces import space_of
 from pureforest.verification.verdicts import Bounds
 from pureforest.verification.where import Where, named_feature, region_where
@@ -47,7 +47,7 @@ def bounds(
     (9.0, 11.0, {'x': 3.0})
     """
     trees_of(model, "bounds")
-    label = meant_label(model.schema, label, "bounds")
+    label = required_class(model.schema, label, "bounds")
     region = region_where(partial(named_feature, model.schema), where, model)
     with timed("Bounding", timeout, threads) as clock:
         return bounds_over(model, label, region, clock)

@@ -45,8 +45,8 @@ class Never:
 class Within:
     """The answer is from `low` to `high`, both included, for every row in `where`.
 
-    The answer is a regression model's prediction, or the share of the class `label`. `None` is no
-    bound.
+    The answer is a regression model's prediction, or the share of the class `label`, by default the
+    class of interest. `None` is no bound.
     """
 
     low: float | None = field(converter=plain)

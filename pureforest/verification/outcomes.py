@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pureforest.errors import SettingsError, listing
 from pureforest.records.estimates import node_predictions
 from pureforest.records.models import Tree
 from pureforest.records.schema import Schema
@@ -18,20 +17,6 @@ def distinct_rows(matrix: Floats) -> Floats:
     """A number for each row, which is the same just for equal rows."""
     whole_rows = np.ascontiguousarray(matrix + 0.0).view(f"V{matrix.itemsize * matrix.shape[1]}")
     return np.unique(whole_rows.ravel(), return_inverse=True)[1].astype(np.float64)
-
-
-def meant_label(schema: Schema, label: Label | None, asker: str) -> Label | None:
-    """The class whose share is meant: by default that of interest, and `None` for regression."""
-    if label is not None and not schema.classes:
-        raise SettingsError(f"A regression model has no shares: use {asker} without a label.")
-    if label is not None:
-        return schema.classes[schema.class_position(label)]
-    if schema.classes and schema.positive is None:
-        raise SettingsError(
-            f"{asker} needs label=, to say whose share is meant: {listing(schema.classes)}. "
-            "Or name the class of interest in dataset(..., positive=)."
-        )
-    return schema.positive
 
 
 def outcome(schema: Schema, prediction: float) -> Label:

@@ -7,8 +7,9 @@ from attrs import evolve
 
 from pureforest.errors import SettingsError
 from pureforest.pipeline import verb
+from pureforest.records.interest import required_class
 from pureforest.records.models import Model, Tree, trees_of
-from pureforest.records.schema import Feature, Schema, Task
+from pureforest.records.schema import Feature, Schema
 from pureforest.regions.algebra import Region
 from pureforest.regions.conditions import CategorySet, Condition, Interval
 from pureforest.verification import single_trees
@@ -26,7 +27,6 @@ from pureforest.verification.clock import Clock, OutOfTimeError, timed
 from pureforest.verification.comparison import shared_classes
 from pureforest.verification.counterexamples import Trial
 from pureforest.verification.ensembles import goals
-from pureforest.verification.outcomes import meant_label
 from pureforest.verification.spaces import shared_space, space_of
 from pureforest.verification.verdicts import Bounds, Verdict
 from pureforest.verification.where import named_feature, region_where, was_left_out
@@ -115,13 +115,15 @@ def _suited(
 ) -> tuple[Claim, Region]:
     """The claim with its label filled in, and the region that it covers; or else an error."""
     if isinstance(claim, Always | Never):
-        _require_task(claim, schema.task, "classification", "Within")
+        if not schema.classes:
+            name = type(claim).__name__
+            raise SettingsError(
+                f"This {name} is a claim about classification; for regression, use Within."
+            )
         schema.class_position(claim.label)
         return claim, region
     if isinstance(claim, Within):
-        if claim.label is None:
-            _require_task(claim, schema.task, "regression", "Always or Never, or give label=")
-        return evolve(claim, label=meant_label(schema, claim.label, "Within")), region
+        return evolve(claim, label=required_class(schema, claim.label, "Within")), region
     if isinstance(claim, Ignores) and was_left_out(schema, claim.feature):
         return claim, region
     feature = named_feature(schema, claim.feature)
@@ -132,7 +134,7 @@ def _suited(
     region &= Region([_ordered_values(feature)])
     if region.is_empty:
         raise SettingsError(f"{feature.name!r} has no values to be monotone in.")
-    return evolve(claim, label=meant_label(schema, claim.label, "Monotone")), region
+    return evolve(claim, label=required_class(schema, claim.label, "Monotone")), region
 
 
 def _ordered_values(feature: Feature) -> Condition:
@@ -157,9 +159,3 @@ def _require_room(claim: Monotone | Ignores, allowed: Condition) -> None:
             f"where leaves {claim.feature!r} no values to change between, so any tree would pass "
             f"this {type(claim).__name__}. Leave it out of where, or allow it more."
         )
-
-
-def _require_task(claim: Claim, task: Task, needed: Task, instead: str) -> None:
-    if task != needed:
-        name = type(claim).__name__
-        raise SettingsError(f"This {name} is a claim about {needed}; for {task}, use {instead}.")

@@ -140,18 +140,19 @@ def test_the_table_is_taken_as_it_is():
     assert pf.contributions(tree, []).values.shape == (0, 3)
 
 
-def test_the_class_is_that_of_interest_or_the_second_and_is_never_guessed_among_more():
+def test_the_class_is_that_of_interest_and_is_never_guessed():
     def label_for(labels, label=None, **options):
         tree = pf.build(pf.dataset({"x": range(len(labels)), "y": labels}, **options))
         return pf.contributions(tree, [[0]], label=label).label
 
-    assert label_for(["a", "b"]) == "b"
+    assert label_for(["yes", "no"]) == "yes"
     assert label_for(["a", "b"], positive="a") == "a"
     assert label_for([False, True], label=False) is False
     for labels, label, advice in [
+        (["a", "b"], None, "needs label="),
         (["a", "b", "c"], None, "needs label="),
         (["a", "b"], "c", "no class 'c'"),
-        ([0.5, 1.5], "a", "leave label= out"),
+        ([0.5, 1.5], "a", "without label="),
     ]:
         with pytest.raises(pf.SettingsError, match=advice):
             label_for(labels, label)

@@ -85,7 +85,7 @@ def test_bad_input_to_segments_is_refused():
         pf.segments(pf.build_forest(table, trees=2), table)
     with pytest.raises(pf.SettingsError, match="'c'"):
         pf.segments(pf.build(table), table, label="c")
-    with pytest.raises(pf.SettingsError, match="regression has none"):
+    with pytest.raises(pf.SettingsError, match="has no classes"):
         pf.segments(pf.build(numbers), numbers, label="a")
     with pytest.raises(pf.SettingsError, match="below 1"):
         pf.segments(pf.build(table), table, confidence=1)

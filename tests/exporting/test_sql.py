@@ -249,7 +249,7 @@ def test_a_probability_is_that_of_the_positive_class_unless_one_is_named(sqlite)
 @pytest.mark.parametrize(
     ("targets", "options", "message"),
     [
-        ("ab", {"output": "probability"}, "give label= one of 'a'"),
+        ("ab", {"output": "probability"}, "needs label=.*'a'"),
         ("ab", {"output": "probability", "label": "c"}, "no class 'c'"),
         ("ab", {"label": "a"}, "goes with output='probability'"),
         ("ab", {"output": "probabilty"}, "Did you mean 'probability'"),
