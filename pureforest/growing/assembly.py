@@ -7,7 +7,7 @@ from pureforest.growing.training_data import TrainingData
 from pureforest.kernels.growth.structures import BY_GROUPS, BY_PRESENCE, ITEM_MASK, RANK_SHIFT
 from pureforest.records.measures import gains
 from pureforest.records.table import NodeTable
-from pureforest.runtime.arrays import Array, Floats, Ints, offsets, spans
+from pureforest.runtime.arrays import Array, Floats, Ints, offsets, positive, read_only, spans
 
 
 def places(nodes: Array, levels_down: int = 0) -> Ints:
@@ -24,42 +24,45 @@ def assemble(
     If they have several roots, their gains wait until they are grafted into one tree.
     """
     nodes = nodes[places(closed)[nodes].argsort()]
-    member_start = offsets(closed["n_members"])[nodes]
-    closed = closed.take(nodes)
-    arity = closed["arity"].astype(np.int64)
-    is_branch = arity > 0
-    feature = np.where(is_branch, closed["feature"], np.int64(-1))
-    threshold = np.where(is_branch & (closed["low"] == BY_PRESENCE), np.inf, np.nan)
-    cuts = np.flatnonzero(is_branch & (closed["low"] >= 0))
+    listed_counts, closed = closed["n_members"], closed.take(nodes)
+    arity, impurity = closed["arity"].astype(np.int64), closed["impurity"].copy()
+    branches = positive(arity)
+    low_rank = closed["low"][branches]
+    feature, missing = np.full(len(nodes), -1, np.int64), np.zeros(len(nodes), np.int64)
+    feature[branches], missing[branches] = closed["feature"][branches], closed["missing"][branches]
+    threshold = np.full(len(nodes), np.nan)
+    threshold[branches[low_rank == BY_PRESENCE]] = np.inf
+    cuts = branches[low_rank >= 0]
     threshold[cuts] = _thresholds(
         training, feature[cuts], closed["low"][cuts], closed["high"][cuts]
     )
 
-    grouped = np.flatnonzero(is_branch & (closed["low"] == BY_GROUPS))
-    n_members = np.zeros(len(closed), np.int64)
-    listed = np.zeros((3, 0), np.int64)
-    if training.n_categories.any():
-        n_members[grouped] = closed["n_members"][grouped]
-        keys = members[spans(member_start[grouped], n_members[grouped])]
-        owner = np.repeat(grouped, n_members[grouped])
+    otherwise = n_members = read_only(np.zeros(len(nodes), np.int64))
+    category = child = n_members[:0]
+    if np.count_nonzero(training.n_categories):
+        grouped = branches[low_rank == BY_GROUPS]
+        counts = closed["n_members"][grouped]
+        keys = members[spans(offsets(listed_counts)[nodes[grouped]], counts)]
+        owner = grouped.repeat(counts)
         level = training.level_start[feature[owner]] + (keys >> RANK_SHIFT)
-        listed = np.stack([owner, training.tops[level].astype(np.int64), keys & ITEM_MASK])
-        listed = np.hstack([listed, _ordinal_members(training, feature, threshold, cuts)])
-        listed = listed[:, (listed[0] << 32 | listed[1]).argsort()]
-        n_members = np.bincount(listed[0], minlength=len(closed))
-        threshold[n_members > 0] = np.nan
+        listed = np.array([owner, training.tops[level].astype(np.int64), keys & ITEM_MASK])
+        if len(ordinal := cuts[training.n_categories[feature[cuts]] > 0]):
+            listed = np.hstack([listed, _ordinal_members(training, feature, threshold, ordinal)])
+            threshold[ordinal] = np.nan
+        owner, category, child = listed.take((listed[0] << 32 | listed[1]).argsort(), axis=1)
+        n_members = np.bincount(owner, minlength=len(nodes))
+        otherwise = np.where(n_members > 0, closed["otherwise"], np.int64(0))
 
-    impurity = closed["impurity"].copy()
     is_one_tree = arity.sum() == len(arity) - 1
     return NodeTable(
         arity=arity,
         feature=feature,
         threshold=threshold,
-        missing=np.where(is_branch, closed["missing"], np.int64(0)),
-        otherwise=np.where(n_members > 0, closed["otherwise"], np.int64(0)),
+        missing=missing,
+        otherwise=otherwise,
         n_members=n_members,
-        member_category=listed[1],
-        member_child=listed[2],
+        member_category=category,
+        member_child=child,
         gain=gains(closed["weight"], impurity, arity) if is_one_tree else np.zeros(len(arity)),
         impurity=impurity,
         summary=summary.take(nodes, axis=0),
@@ -78,7 +81,7 @@ def _thresholds(training: TrainingData, feature: Ints, low_rank: Array, high_ran
 
 
 def _ordinal_members(training: TrainingData, feature: Ints, threshold: Floats, cuts: Ints) -> Ints:
-    """Node, category and child for every level of each ordinal feature that was cut."""
+    """Node, category and child for every level of the ordinal feature of each of `cuts`."""
     n_levels = training.n_categories[feature[cuts]]
     owner = np.repeat(cuts, n_levels)
     category = spans(np.zeros_like(n_levels), n_levels)
