@@ -97,7 +97,10 @@ def importances(model: Model, /, data: Dataset | Any = None) -> Importances:
 def _gains(tree: Tree, unit: float | None = None) -> Array:
     """By feature, with weights counted in `unit`s: by default, the heaviest node's."""
     packed, branches = tree.packed, tree.packed.branches()
-    weights = node_weights(packed.summary.take(branches, axis=0), bool(tree.schema.classes))
+    if tree.schema.classes:
+        weights = node_weights(packed.summary.take(branches, axis=0), classified=True)
+    else:
+        weights = packed.evidence.weights[branches]
     gains = weights / (unit or weights.max(initial=0) or 1.0) * packed.branch_gain
     return np.bincount(packed.features(branches), gains, len(tree.schema.features))
 

@@ -96,11 +96,11 @@ def _add_routed(model: Ensemble, chunk: Chunk, totals: Floats) -> None:
     for tree, columns in zip(model.trees, columns_added_to(model), strict=True):
         checkpoint()
         route_chunk(run, tree, chunk, leaves)
-        is_counted, weights = _is_counted(tree), tree.packed.summary
-        if is_counted and not add_shares.would_stall("weights", weights.dtype):
+        weights = tree.packed.summary if _is_counted(tree) else None
+        if weights is not None and not add_shares.would_stall("weights", weights.dtype):
             read_ahead(weights, len(leaves))
             shares(weights, leaves, totals)
-        elif not is_counted and not add_estimates.would_stall("terms", _FLOAT64):
+        elif weights is None and not add_estimates.would_stall("terms", _FLOAT64):
             read_ahead(terms := derived(tree, _terms), len(leaves))
             estimates(terms, leaves, columns.start or 0, totals)
         else:

@@ -14,7 +14,7 @@ from pureforest.prediction.chunks import Float32Routes
 from pureforest.prediction.paths import level_walker, path_of
 from pureforest.records.estimates import combined, decided, node_estimates, starting_totals
 from pureforest.records.models import Boosted, Ensemble, Model, Tree, derived, trees_of
-from pureforest.records.table import implied_estimates
+from pureforest.records.table import class_shares
 from pureforest.records.values import Label
 from pureforest.runtime.arrays import Array, Floats
 from pureforest.runtime.compiling import without_loading
@@ -112,8 +112,9 @@ def _terms(model: Ensemble, encoded: list[float]) -> Floats:
     if any(packed.estimates is not None for packed, _ in leaves):
         pairs = zip(model.trees, leaves, strict=True)
         return np.array([derived(tree, node_estimates)[leaf] for tree, (_, leaf) in pairs])
-    summaries = np.array([packed.summary[leaf] for packed, leaf in leaves])
-    return implied_estimates(summaries, bool(model.trees[0].schema.classes))
+    if model.trees[0].schema.classes:
+        return class_shares(np.array([packed.evidence.summary[leaf] for packed, leaf in leaves]))
+    return np.array([packed.evidence.means[leaf] for packed, leaf in leaves], np.float64)[:, None]
 
 
 def _compares_plainly(tree: Tree) -> bool:

@@ -19,7 +19,7 @@ from pureforest.records.estimates import node_predictions
 from pureforest.records.measures import impurities_and_gains, losses
 from pureforest.records.models import Tree
 from pureforest.records.schema import Schema
-from pureforest.records.table import MEAN, VARIANCE, NodeTable, node_weights
+from pureforest.records.table import VARIANCE, NodeTable, node_weights
 from pureforest.runtime.arrays import Array, Flags, Floats, read_only
 
 _LEVELS_PER_CALL = 50_000_000
@@ -36,7 +36,9 @@ def cost_factors(schema: Schema, decision: DecisionRule | None) -> Floats:
 
 def weights_of(tree: Tree) -> Floats:
     """The training weight at each node, with any costs applied."""
-    return node_weights(_weighted_summary(tree), bool(tree.schema.classes))
+    if not tree.schema.classes:
+        return tree.packed.evidence.weights
+    return node_weights(_weighted_summary(tree), classified=True)
 
 
 def _weighted_summary(tree: Tree) -> Array:
@@ -89,7 +91,7 @@ def _mean_losses(tree: Tree) -> Floats:
     )
     if packed.estimates is None:
         return spread
-    return spread + losses(tree.criterion, packed.summary[:, MEAN], packed.estimates[:, 0])
+    return spread + losses(tree.criterion, packed.evidence.means, packed.estimates[:, 0])
 
 
 def pessimistic_errors(weights: Floats, errors: Floats, confidence: float) -> Floats:

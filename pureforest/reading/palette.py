@@ -53,7 +53,7 @@ class Palette:
 
 def palette_of(tree: Tree) -> Palette:
     """The heaviest classes get the colours, in class order, and any others share grey."""
-    classes, summary = tree.schema.classes, tree.packed.summary
+    classes = tree.schema.classes
     if not classes:
         estimates = node_estimates(tree)
         means = float(estimates.min()), float(estimates.max())
@@ -61,7 +61,7 @@ def palette_of(tree: Tree) -> Palette:
         least, most = (mean_text(each, spread**2) for each in means)
         name = "mean" if tree.packed.estimates is None else "estimate"
         return Palette({}, means, ((f"{name}, from {least} to {most}", BLUE),))
-    heaviest = nlargest(len(COLOURS), range(len(classes)), key=summary[0].item)
+    heaviest = nlargest(len(COLOURS), range(len(classes)), key=tree.packed.summary[0].item)
     coloured = dict(zip(sorted(heaviest), COLOURS, strict=False))
     legend = [(shortened(shown(classes[each]), LONGEST_LABEL), coloured[each]) for each in coloured]
     if rest := len(classes) - len(coloured):

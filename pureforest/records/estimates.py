@@ -9,7 +9,7 @@ import numpy as np
 from pureforest.kernels.links import apply_link
 from pureforest.records.decisions import chosen_classes
 from pureforest.records.models import LINKS, Boosted, Ensemble, Model, Tree
-from pureforest.records.table import implied_estimates
+from pureforest.records.table import class_shares
 from pureforest.runtime.arrays import Array, Floats, read_only
 
 _STEPS_PER_SHARE = 6
@@ -17,11 +17,13 @@ _STEPS_PER_SHARE = 6
 
 def node_estimates(tree: Tree, nodes: Array | None = None) -> Floats:
     """The estimate at each of these nodes, or at every node."""
-    summary, estimates = tree.packed.summary, tree.packed.estimates
+    evidence, estimates = tree.packed.evidence, tree.packed.estimates
+    if estimates is None and not tree.schema.classes:
+        return (evidence.means if nodes is None else evidence.means[nodes])[:, None] + 0.0
     if estimates is None:
-        if nodes is not None and len(nodes) < len(summary):
-            return implied_estimates(summary.take(nodes, axis=0), bool(tree.schema.classes))
-        estimates = implied_estimates(summary, bool(tree.schema.classes))
+        if nodes is not None and len(nodes) < tree.n_nodes:
+            return class_shares(evidence.summary.take(nodes, axis=0))
+        estimates = class_shares(evidence.summary)
     return estimates if nodes is None else estimates.take(nodes, axis=0)
 
 

@@ -1,10 +1,10 @@
 """A node table as a tree stores it: read-only, small, and ready to route rows."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from attrs import field, frozen
-from attrs.converters import optional
+from attrs import frozen
 
 from pureforest.kernels.routing import (
     FEATURE_SHIFT,
@@ -14,34 +14,84 @@ from pureforest.kernels.routing import (
     ROUTE,
     Lookups,
 )
-from pureforest.records.schema import reduce_to_fields
+from pureforest.records.packed_evidence import ByMoment, ByNode, PackedEvidence, pack_evidence
 from pureforest.records.table import NodeTable
-from pureforest.runtime.arrays import Array, Floats, Ints, read_only
+from pureforest.runtime.arrays import Array, Floats, Ints, positive, read_only
 
 
 def _sealed(array: Array) -> Array:
     return read_only(np.ascontiguousarray(array))
 
 
-def _sealed_lookups(lookups: Lookups) -> Lookups:
-    return Lookups(*map(_sealed, lookups))
+def _lookups(cuts: Array, categories: Array, children: Array) -> Lookups:
+    return Lookups(*map(_sealed, (cuts, categories, children))) if len(cuts) else _NO_LOOKUPS
 
 
-@frozen(eq=False, repr=False)
+_NO_LOOKUPS = Lookups(*(np.frombuffer(b"", each) for each in (GROUP_CUT, np.uint32, np.uint32)))
+_NO_MEMBERS = read_only(np.zeros(0, np.int64))
+
+
+@frozen(init=False, eq=False, repr=False, getstate_setstate=False)
 class PackedTable:
     """The packing is canonical: two tables hold the same tree exactly when their bytes agree."""
 
-    routes: Array = field(converter=_sealed)
-    lookups: Lookups = field(converter=_sealed_lookups)
-    branch_gain: Floats = field(converter=_sealed)
-    impurity: Floats = field(converter=_sealed)
-    summary: Array = field(converter=_sealed)
-    estimates: Floats | None = field(default=None, converter=optional(_sealed))
+    routes: Array
+    lookups: Lookups
+    branch_gain: Floats
+    evidence: PackedEvidence
+    estimates: Floats | None
 
-    __reduce__ = reduce_to_fields
+    def __init__(
+        self,
+        routes: Array,
+        lookups: Lookups,
+        branch_gain: Floats,
+        impurity: Floats,
+        summary: Array,
+        estimates: Floats | None = None,
+    ) -> None:
+        """Pickles before format 3 make this call."""
+        self.__attrs_init__(
+            _sealed(routes),
+            _lookups(*lookups),
+            _sealed(branch_gain),
+            pack_evidence(summary, impurity),
+            None if estimates is None else _sealed(estimates),
+        )
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """Bytes, which pickle several times as fast as small arrays, and load as read-only ones."""
+        return (
+            self.routes.tobytes(),
+            [each.tobytes() for each in self.lookups] if len(self.lookups.cuts) else None,
+            self.branch_gain.tobytes(),
+            [(each.shape, each.dtype.str, each.tobytes()) for each in self.evidence],
+            None if self.estimates is None else self.estimates.tobytes(),
+        )
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        routes, lookups, gain, evidence, estimates = state
+        routes, types = np.frombuffer(routes, ROUTE), (each.dtype for each in _NO_LOOKUPS)
+        form = ByNode if len(evidence) == len(ByNode._fields) else ByMoment
+        self.__attrs_init__(
+            routes,
+            Lookups(*map(np.frombuffer, lookups, types)) if lookups else _NO_LOOKUPS,
+            np.frombuffer(gain),
+            form(*[np.ndarray(*each) for each in evidence]),
+            None if estimates is None else np.frombuffer(estimates).reshape(len(routes), -1),
+        )
+
+    @property
+    def summary(self) -> Array:
+        """A row per node, which in regression is put together on each use."""
+        return self.evidence.summary
+
+    @property
+    def impurity(self) -> Floats:
+        return self.evidence.impurity
 
     def arrays(self) -> Iterator[Array]:
-        yield from (self.routes, *self.lookups, self.branch_gain, self.impurity, self.summary)
+        yield from (self.routes, *self.lookups, self.branch_gain, *self.evidence)
         if self.estimates is not None:
             yield self.estimates
 
@@ -49,6 +99,8 @@ class PackedTable:
         if not isinstance(other, PackedTable):
             return NotImplemented
         if (self.estimates is None) != (other.estimates is None):
+            return False
+        if type(self.evidence) is not type(other.evidence):
             return False
         pairs = zip(self.arrays(), other.arrays(), strict=True)
         return all(mine.tobytes() == theirs.tobytes() for mine, theirs in pairs)
@@ -67,56 +119,69 @@ class PackedTable:
 
 def pack(table: NodeTable) -> PackedTable:
     """Adding 0.0 here and there turns -0.0 into 0.0, which keeps the bytes canonical."""
-    leaf, grouped = table.is_leaf, table.is_grouped.nonzero()[0]
-    threshold = np.where(leaf, np.inf, table.threshold + 0.0)
-    threshold[grouped] = np.arange(len(grouped))
-    flags = table.missing * MISSING_SECOND
-    flags[grouped] = GROUPED
-    routes = np.empty(len(table), ROUTE)
-    routes["threshold"] = threshold
-    routes["child"] = np.where(leaf, np.arange(len(table)), table.first_child)
-    routes["test"] = np.maximum(table.feature, 0) << FEATURE_SHIFT | flags
+    branches = positive(table.arity)
+    threshold = table.threshold[branches] + 0.0
+    flags, lookups = table.missing[branches] * MISSING_SECOND, _NO_LOOKUPS
+    if len(grouped := np.isnan(threshold).nonzero()[0]):
+        threshold[grouped], flags[grouped] = np.arange(len(grouped)), GROUPED
+        lookups = _packed_groups(table, branches[grouped])
+    routes = np.zeros(len(table), ROUTE)
+    routes["threshold"], routes["child"] = np.inf, np.arange(len(routes))
+    routes["threshold"][branches] = threshold
+    routes["child"][branches] = table.first_child[branches]
+    routes["test"][branches] = table.feature[branches] << FEATURE_SHIFT | flags
+    estimates = None if table.estimates is None else table.estimates + 0.0
+    gain = table.gain[branches] + 0.0
+    return PackedTable(routes, lookups, gain, table.impurity, table.summary, estimates)
+
+
+def _packed_groups(table: NodeTable, grouped: Ints) -> Lookups:
     cuts = np.empty(len(grouped), GROUP_CUT)
     cuts["start"], cuts["stop"] = table.member_start[grouped], table.member_start[grouped + 1]
     cuts["missing"], cuts["otherwise"] = table.missing[grouped], table.otherwise[grouped]
     members = table.member_category.astype(np.uint32), table.member_child.astype(np.uint32)
-    return PackedTable(
-        routes,
-        Lookups(cuts, *members),
-        table.gain[~leaf] + 0.0,
-        table.impurity + 0.0,
-        _narrowed(table.summary),
-        None if table.estimates is None else table.estimates + 0.0,
-    )
+    return Lookups(cuts, *members)
 
 
-def unpack(packed: PackedTable) -> NodeTable:
-    routes, cuts, size = packed.routes, packed.lookups.cuts, len(packed.routes)
-    branches = packed.branches()
-    grouped = (routes["test"] & GROUPED > 0).nonzero()[0]
+def unpack(packed: PackedTable, summary: Array | None = None) -> NodeTable:
+    """A given `summary` stands in for the tree's own, which can be costly to widen to floats."""
+    (cuts, categories, children), size = packed.lookups, len(packed.routes)
+    branches, evidence = packed.branches(), packed.evidence.first(size)
+    routes = packed.routes.take(branches)
+    tests, starts = routes["test"].astype(np.int64), routes["child"].astype(np.int64)
+    arity = size - starts
+    arity[:-1] -= arity[1:]
 
     def column(nodes: Ints, values: Array, elsewhere: float) -> Array:
-        filled = np.full(size, elsewhere) if elsewhere else np.zeros(size, type(elsewhere))
+        filled = np.zeros(size, type(elsewhere))
+        if elsewhere:
+            filled.fill(elsewhere)
         filled[nodes] = values
+        filled.setflags(write=False)
         return filled
 
-    threshold = column(branches, routes["threshold"][branches], np.nan)
-    threshold[grouped] = np.nan
-    missing = (routes["test"] & MISSING_SECOND).astype(np.int64)
-    missing[grouped] = cuts["missing"]
-    starts = np.concatenate([routes["child"][branches], [size]])
+    threshold, missing = routes["threshold"], tests & MISSING_SECOND
+    if len(cuts):
+        grouped = positive(tests & GROUPED)
+        threshold[grouped], missing[grouped] = np.nan, cuts["missing"]
+        otherwise = column(branches[grouped], cuts["otherwise"], 0)
+        n_members = column(branches[grouped], cuts["stop"] - cuts["start"], 0)
+        categories, children = categories.astype(np.int64), children.astype(np.int64)
+    else:
+        otherwise = n_members = read_only(np.zeros(size, np.int64))
+        categories = children = _NO_MEMBERS
     return NodeTable(
-        arity=column(branches, starts[1:] - starts[:-1], 0),
-        feature=column(branches, packed.features(branches), -1),
-        threshold=threshold,
-        missing=missing,
-        otherwise=column(grouped, cuts["otherwise"], 0),
-        n_members=column(grouped, cuts["stop"] - cuts["start"], 0),
-        member_category=packed.lookups.categories.astype(np.int64),
-        member_child=packed.lookups.children.astype(np.int64),
+        arity=column(branches, arity, 0),
+        feature=column(branches, tests >> FEATURE_SHIFT, -1),
+        threshold=column(branches, threshold, np.nan),
+        missing=column(branches, missing, 0),
+        otherwise=otherwise,
+        n_members=n_members,
+        member_category=categories,
+        member_child=children,
         gain=column(branches, packed.branch_gain, 0.0),
-        impurity=packed.impurity,
-        summary=packed.summary.astype(np.float64, copy=False),
+        impurity=evidence.impurity,
+        summary=evidence.summary.astype(np.float64, copy=False) if summary is None else summary,
         estimates=packed.estimates,
     )
 
@@ -127,22 +192,12 @@ def topmost(packed: PackedTable, size: int) -> PackedTable:
     ends = (routes["child"] >= size).nonzero()[0]
     routes["threshold"][ends], routes["child"][ends], routes["test"][ends] = np.inf, ends, 0
     cuts = cuts[: np.count_nonzero(routes["test"] & GROUPED)]
-    members = cuts["stop"].max(initial=0)
+    members, evidence = cuts["stop"].max(initial=0), packed.evidence.first(size)
     return PackedTable(
         routes,
         Lookups(cuts, categories[:members], children[:members]),
         packed.branch_gain[: np.count_nonzero(routes["child"] != np.arange(size))],
-        packed.impurity[:size],
-        packed.summary[:size],
+        evidence.impurity,
+        evidence.summary,
         None if packed.estimates is None else packed.estimates[:size],
     )
-
-
-def _narrowed(summary: Array) -> Array:
-    """Class weights are mostly small whole numbers, which need only a part of the room."""
-    most = summary.max()
-    if summary.min() >= 0 and most < 2**32:
-        narrow = summary.astype(np.uint16 if most < 2**16 else np.uint32)
-        if summary.dtype.kind == "u" or np.array_equal(narrow, summary):
-            return narrow
-    return summary + 0.0

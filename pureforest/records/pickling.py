@@ -1,7 +1,7 @@
 """A model's pickle: its fields, behind the number of their layout.
 
 A field may be added at the end of a record, with a default. Any other change to what a model holds
-takes a new `PICKLE_FORMAT`, and a migration in `restored`.
+takes a new `PICKLE_FORMAT`, and must leave the calls that earlier pickles make working.
 """
 
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from pureforest.errors import FormatError
 from pureforest.records.schema import reduce_to_fields
 
-PICKLE_FORMAT = 2
+PICKLE_FORMAT = 3
 
 
 class _Format:

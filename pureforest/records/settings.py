@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from attrs import asdict, frozen
+from attrs import frozen
 
 from pureforest.records.criteria import Criterion
 from pureforest.records.decisions import Costs
@@ -65,8 +65,7 @@ class Settings:
     costs: tuple[tuple[Label, Label, float], ...] = ()
     weighted_counts: bool = False
 
-    def __getstate__(self) -> dict[str, Any]:
-        return asdict(self, recurse=False)
+    __reduce__ = reduce_to_fields
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "weighted_counts" not in state:  # Version 0.1.0 meant what a version 1 file does.

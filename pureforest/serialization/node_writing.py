@@ -5,7 +5,6 @@ from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
-from attrs import evolve
 
 from pureforest.records.models import Tree
 from pureforest.records.packed import unpack
@@ -34,7 +33,7 @@ class NodeWriter:
         """The nodes in order, a few at a time: as objects they are many times their text's size."""
         summary = tree.packed.summary  # Whole weights are integers there, written without ".0".
         is_large = summary.size > _CELLS_AT_ONCE  # Then it is not worth widening to floats.
-        table = unpack(evolve(tree.packed, summary=summary[:0])) if is_large else tree.table
+        table = unpack(tree.packed, summary[:0] if is_large else None)
         step = max(_CELLS_AT_ONCE // summary.shape[1], 1)
         for start in range(0, len(table), step):
             yield self._nodes(table, summary, slice(start, start + step))

@@ -3,6 +3,8 @@
 from functools import partial
 
 import numpy as np
+from sklearn.datasets import make_regression
+from sklearn.ensemble import RandomForestRegressor
 
 import pureforest as pf
 from tests.benchmarks import peers
@@ -37,6 +39,10 @@ def growing_and_classifying():
             yield faster(
                 "forest, classify dense", race(partial(pf.classify, ours, cells), rivals), 2
             )
+
+    cells, target = make_regression(100_000, 8, noise=10, random_state=0)
+    theirs = RandomForestRegressor(TREES, n_jobs=peers.CORES).fit(cells, target)
+    yield memory_per_node("regression", grow(cells, target), theirs)
 
 
 def memory_per_node(name, ours, theirs):

@@ -119,7 +119,7 @@ def test_many_classes_are_written_in_the_memory_of_their_text(tmp_path, classes,
     summary[:, 0] = 1
     schema = pf.Schema([pf.Feature("x")], "y", range(classes))
     chain = chain_of(schema, [pf.Question("x", pf.Present())] * rows)
-    tree = evolve(chain, packed=evolve(chain.packed, summary=summary))
+    tree = pf.Tree.from_table(schema, evolve(chain.table, summary=summary), None)
     tracemalloc.start()
     size = len(pf.to_json(tree))
     peak = tracemalloc.get_traced_memory()[1]
