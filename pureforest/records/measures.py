@@ -50,7 +50,7 @@ def impurity_decrease(weight: Floats, impurity: Floats, arity: Array) -> Floats:
 
 def _over_children(weight: Floats, values: Floats, arity: Array) -> Floats:
     """The weighted mean of the values of each node's children."""
-    parent = np.repeat(np.arange(len(arity)), arity)
+    parent = np.arange(len(arity)).repeat(arity)
     above = weight[parent]
     share = np.divide(weight[1:], above, out=np.zeros(len(parent)), where=above > 0)
     means = np.bincount(parent, share * np.where(share > 0, values[1:], 0), len(arity))

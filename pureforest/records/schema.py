@@ -1,8 +1,10 @@
 """What a model knows about the table it came from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
+from itertools import starmap
 from math import isfinite
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, Literal, get_args
 
@@ -25,12 +27,14 @@ def as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
 
 def reduce_to_fields(record: Any) -> tuple[type, tuple[Any, ...]]:
     """Pickle a record as a call of its class, which leaves its caches behind."""
-    return type(record), tuple(map(record.__getattribute__, _field_names(record.__class__)))
+    return type(record), _field_getter(record.__class__)(record)
 
 
 @cache
-def _field_names(kind: type) -> tuple[str, ...]:
-    return tuple(each.name for each in fields(kind))
+def _field_getter(kind: type) -> Callable[[Any], tuple[Any, ...]]:
+    names = [each.name for each in fields(kind)]
+    get = attrgetter(*names)
+    return get if len(names) > 1 else lambda record: (get(record),)
 
 
 @frozen
@@ -130,7 +134,10 @@ class Schema:
     positive: Label | None = None
     complete: tuple[str, ...] = field(default=(), converter=as_tuple, eq=False, repr=False)
 
-    __reduce__ = reduce_to_fields
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Features go as plain tuples, which pickle far more quickly than a call for each."""
+        features, *others = _field_getter(Schema)(self)
+        return restored_schema, (list(map(_field_getter(Feature), features)), *others)
 
     def __attrs_post_init__(self) -> None:
         _check_labels((*self.names, self.target), "The names of the features and the target")
@@ -177,6 +184,10 @@ class Schema:
 
 
 _KINDS = get_args(Kind)
+
+
+def restored_schema(features: list[tuple[Any, ...]], *others: Any) -> Schema:
+    return Schema(starmap(Feature, features), *others)
 
 
 def _positions(values: Iterable[Any]) -> Mapping[Any, int]:
