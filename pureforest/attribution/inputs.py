@@ -8,15 +8,13 @@ import numpy as np
 from attrs import evolve, field, frozen
 
 from pureforest.errors import DataError
-from pureforest.kernels.decimals import widened
 from pureforest.records.cells import UNSEEN, Cells
 from pureforest.records.models import Model
 from pureforest.records.schema import Feature, reduce_to_fields
 from pureforest.records.values import TIME_RANGES
 from pureforest.runtime.arrays import Array, Floats, read_only
 from pureforest.tables.matching.layouts import places_in
-from pureforest.tables.matching.recoding import recode
-from pureforest.tables.matching.rows import encode_rows, reader_for
+from pureforest.tables.matching.rows import encode_rows, read_feature, reader_for
 from pureforest.tables.raw.columns import coded
 
 
@@ -70,7 +68,7 @@ def inputs_of(model: Model, rows: Any) -> Inputs:
             numbers[position] = cells.column(position)
         else:
             with suppress(DataError):
-                numbers[position] = widened(recode(feature, table.column(place, feature.name))[0])
+                numbers[position] = cells.widened(read_feature(schema, feature, table, place)[0])
         if feature.is_categorical and (numbers[position] == UNSEEN).any():
             column = coded(table.read(place))
             unseen[position] = np.fromiter(column.values, object)[column.codes]

@@ -148,6 +148,9 @@ def _tables(model: Model) -> str:
         layouts[width] = [places[each.name] for each in features]
     classes = f"\n_CLASSES = {model.schema.classes!r}" if model.schema.classes else ""
     markers = f"_MARKERS = set({sorted(MISSING_MARKERS)!r})"
+    if model.schema.binary_float32:
+        numbers = [each.name for each in features if each.kind == "number"]
+        markers += f"\n_BINARY_FLOAT32 = set({numbers!r})"
     return f"{markers}\n_READERS = {{\n{readers}}}\n_LAYOUTS = {layouts!r}{classes}"
 
 

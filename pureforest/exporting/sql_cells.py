@@ -46,10 +46,13 @@ def threshold(sql: Dialect, feature: Feature, number: float) -> str:
     return sql.moment(EPOCH + timedelta(microseconds=last), _time_type(feature))
 
 
-def ordered_cell(sql: Dialect, feature: Feature) -> str:
+def ordered_cell(sql: Dialect, feature: Feature, binary_float32: bool) -> str:
     """The cell of a feature that is a number or a time."""
     column, kind = sql.identifier(feature.name), _time_type(feature)
-    typed = [(sql.is_number(column), sql.as_number(column))]
+    number = sql.as_number(column)
+    if binary_float32 and (stored := sql.stored_number(column)):
+        number = f"COALESCE({stored}, {number})"
+    typed = [(sql.is_number(column), number)]
     if feature.kind != "number":
         typed = typed if kind == "interval" and sql.counts_microseconds else []
         if is_time := sql.is_time(column, kind):

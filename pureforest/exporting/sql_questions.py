@@ -64,4 +64,4 @@ class Questions:
     def _read(self, feature: Feature, categories: Iterable[int]) -> str:
         if feature.is_categorical:
             return category_cell(self.sql, feature, categories)
-        return ordered_cell(self.sql, feature)
+        return ordered_cell(self.sql, feature, self.schema.binary_float32)

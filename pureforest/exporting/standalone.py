@@ -21,6 +21,7 @@ _Reader = Callable[[Any], Any]
 _EPOCH = datetime(1970, 1, 1)
 _UTC = timezone(timedelta(0))
 _MARKERS: set[str] = set()  # The texts for a missing cell, which are listed further down.
+_BINARY_FLOAT32: set[str] = set()  # Likewise the features in which a float32 is not its decimal.
 
 
 def _read(row: Any, readers: Mapping[str, _Reader], layouts: Mapping[int, Any]) -> dict[str, Any]:
@@ -41,7 +42,7 @@ def _read(row: Any, readers: Mapping[str, _Reader], layouts: Mapping[int, Any]) 
         if name not in row:
             raise ValueError(f"The row has no {name!r}, which the model asks about.")
         try:
-            cells[name] = reader(_plain(row[name]))
+            cells[name] = reader(_plain(row[name], name in _BINARY_FLOAT32))
         except (TypeError, ValueError):
             raise ValueError(f"{name!r} cannot hold the value {row[name]!r}.") from None
     return cells
@@ -57,7 +58,7 @@ def _renamed(row: dict[Any, Any], places: Mapping[str, int]) -> Any:
     } | named
 
 
-def _plain(cell: Any) -> Any:
+def _plain(cell: Any, binary_float32: bool) -> Any:
     """A cell from any library as a built-in value; None if it is missing."""
     if type(cell) not in (float, int, str):
         kind = type(cell).__name__
@@ -71,7 +72,7 @@ def _plain(cell: Any) -> Any:
             cell = cell.value if isinstance(cell, (str, Real)) else cell.name
         elif hasattr(cell, "as_py"):
             cell = cell.as_py()
-        elif getattr(cell, "dtype", None) == "float32" and not cell.shape:
+        elif getattr(cell, "dtype", None) == "float32" and not (cell.shape or binary_float32):
             cell = float(str(cell))
         elif hasattr(cell, "dtype") and not cell.shape:
             cell = (

@@ -21,7 +21,6 @@ from pureforest.importing.trees import (
     SourceTree,
     bitset_members,
     leaf_moments,
-    past_decimals,
 )
 from pureforest.pipeline import verb
 from pureforest.records.limits import MAX_CLASSES
@@ -82,9 +81,10 @@ def from_lightgbm(
         ordered = {at for at in coding if infos[at].startswith("[")}
         schema = schemas.schema_for(names, target, labels, coding, ordered)
         ranges = [None if at in coding else _range(info) for at, info in enumerate(infos)]
+        schema = evolve(schema, ranges=ranges, binary_float32=True)
         sources = (_source_tree(tree, scale) for tree in trees)
         # The first trees hold the starting margins.
-        return boosted_model(evolve(schema, ranges=ranges), coding, sources, [0] * margins, link)
+        return boosted_model(schema, coding, sources, [0] * margins, link)
 
 
 def _content(source: Any) -> bytes:
@@ -258,9 +258,7 @@ def _cuts(threshold: Floats, kind: Ints) -> tuple[Floats, Flags]:
             "zero_as_missing, which here parts 0 from the numbers on both sides of it",
             "Make the zeros NaN, and fit without that option.",
         )
-    moved = np.where(
-        beside_zero, np.where(zero_second, _BELOW_TINY, _TINY), past_decimals(threshold)
-    )
+    moved = np.where(beside_zero, np.where(zero_second, _BELOW_TINY, _TINY), threshold)
     return moved, np.where(missing == _NAN, default_second, zero_second)
 
 

@@ -12,12 +12,10 @@ from pureforest.importing.sources import unmatched
 from pureforest.importing.trees import (
     SourceTree,
     TreeReader,
-    are_float32_edges,
     bitset_members,
     breadth_first,
     float64_thresholds,
     leaf_moments,
-    past_decimals,
 )
 from pureforest.records.decisions import Threshold
 from pureforest.records.measures import impurities_and_gains
@@ -26,7 +24,7 @@ from pureforest.records.pooling import families, summed_up, tree_from_leaves
 from pureforest.records.schema import Schema
 from pureforest.records.settings import Settings
 from pureforest.records.table import WEIGHT, NodeTable, class_shares
-from pureforest.runtime.arrays import Flags, Floats, Ints
+from pureforest.runtime.arrays import Floats, Ints
 
 # Each of scikit-learn's links, and the factor that turns its margin into ours.
 _LINKS: dict[str, tuple[Link, float]] = {
@@ -47,7 +45,7 @@ def converted(estimator: Any, feature_names: Sequence[str] | None, target: str) 
     coding = _coding(estimator)
     schema = schema_for(names, target, getattr(estimator, "classes_", ()), coding)
     if hasattr(estimator, "_predictors"):
-        return _histogram_boosting(estimator, schema, coding)
+        return _histogram_boosting(estimator, evolve(schema, binary_float32=True), coding)
     if hasattr(estimator, "init_"):
         return _gradient_boosting(estimator, schema)
     if hasattr(estimator, "estimators_"):
@@ -149,12 +147,11 @@ def _histogram_boosting(estimator: Any, schema: Schema, coding: Coding) -> Boost
     # Its trees number the categorical features first.
     columns = np.argsort([at not in coding for at in range(len(schema.features))], kind="stable")
     trees = (tree for one_round in estimator._predictors for tree in one_round)
-    narrow = np.array(list(map(are_float32_edges, estimator._bin_mapper.bin_thresholds_)))
-    sources = (_histogram_tree(tree, columns, narrow, scale) for tree in trees)
+    sources = (_histogram_tree(tree, columns, scale) for tree in trees)
     return boosted_model(schema, coding, sources, scale * estimator._baseline_prediction[0], link)
 
 
-def _histogram_tree(tree: Any, columns: Ints, narrow: Flags, scale: float) -> SourceTree:
+def _histogram_tree(tree: Any, columns: Ints, scale: float) -> SourceTree:
     nodes = tree.nodes
     children = np.column_stack([nodes["left"], nodes["right"]]).astype(np.int64)
     children[nodes["is_leaf"] > 0] = -1
@@ -163,7 +160,7 @@ def _histogram_tree(tree: Any, columns: Ints, narrow: Flags, scale: float) -> So
     return SourceTree(
         children=children,
         feature=columns[nodes["feature_idx"]],
-        threshold=past_decimals(threshold, narrow[nodes["feature_idx"]]),
+        threshold=threshold,
         missing_second=nodes["missing_go_to_left"] == 0,
         summary=leaf_moments(nodes["count"], scale * nodes["value"]),
         sets={

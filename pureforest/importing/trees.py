@@ -7,7 +7,6 @@ from attrs import field, frozen
 
 from pureforest.errors import FormatError
 from pureforest.importing.schemas import Coding
-from pureforest.kernels.decimals import widened
 from pureforest.records.schema import Schema
 from pureforest.records.structure import check_structure
 from pureforest.records.table import NodeTable
@@ -17,10 +16,6 @@ from pureforest.runtime.arrays import Array, Flags, Floats, Ints
 _MOST_LISTED = 255
 # Where the float32 after the greatest would be: from halfway to it, values round to infinity.
 _FLOAT32_END = 2.0**128
-# A float32, and the midpoint of two within a factor of 256, have these bits clear in float64.
-_LOW_BITS = 2**20 - 1
-# Below this, no whole number lies between a float32 and its decimal.
-_FLOAT32_INTEGERS = 2**24
 
 
 @frozen(eq=False)
@@ -61,36 +56,6 @@ def float64_thresholds(thresholds: Floats) -> Floats:
         rounds_down = halfway.astype(np.float32) <= thresholds
     moved = np.where(rounds_down, halfway, np.nextafter(halfway, -np.inf))
     return np.where(np.isinf(thresholds), thresholds, moved)
-
-
-def are_float32_edges(edges: Floats) -> bool:
-    """Whether a column's large bin edges lie on or midway between float32s, beyond all chance."""
-    large = edges[(np.abs(edges) >= _FLOAT32_INTEGERS) & (np.abs(edges) < _FLOAT32_END)]
-    half_steps = np.ldexp(1.0, np.frexp(large)[1] - 25)
-    fitting = half_steps[large % half_steps == 0]
-    return bool(2 * len(fitting) > len(large) and np.log2(fitting).sum() > _LOW_BITS.bit_length())
-
-
-def past_decimals(thresholds: Floats, known: Flags | bool = False) -> Floats:
-    """Thresholds that were fitted to float32 cells, moved so that those cells keep their sides.
-
-    A float32 counts here as its decimal, which a threshold can part from its binary value.
-    LightGBM takes the float64 just above a midpoint. A large threshold could as well be for whole
-    numbers, so it moves only where its column is `known` to be float32, and only up.
-    """
-    with np.errstate(over="ignore"):
-        nearest = thresholds.astype(np.float32)
-        before = np.nextafter(thresholds, -np.inf)
-    decimal = widened(nearest)
-    moved = np.where(
-        nearest <= thresholds,
-        np.maximum(thresholds, decimal),
-        np.minimum(thresholds, np.nextafter(decimal, -np.inf)),
-    )
-    bits = np.array([thresholds, before]).view(np.int64)
-    may_move = (np.abs(thresholds) < _FLOAT32_INTEGERS) | (known & (moved > thresholds))
-    is_narrow = (bits & _LOW_BITS == 0).any(axis=0) & may_move
-    return np.where(is_narrow, moved, thresholds)
 
 
 def breadth_first(children: Ints) -> Ints:

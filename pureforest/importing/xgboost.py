@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from attrs import evolve
 from msgspec import Meta, Struct
 
 from pureforest.errors import FormatError, SettingsError
@@ -134,6 +135,7 @@ def from_xgboost(
         coding = schemas.completed_coding(names, codes, named, given)
         labels = schemas.classes_for(count, estimator if estimator.classes_ else source, classes)
         schema = schemas.schema_for(names, target, labels, coding, coding.keys() - codes.keys())
+        schema = evolve(schema, sparse_missing=True)
         # An estimator predicts with its best round, and a `Booster` with them all.
         is_estimator = hasattr(source, "get_booster") or (
             is_path(source) and "scikit_learn" in learner.attributes

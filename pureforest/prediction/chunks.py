@@ -7,7 +7,7 @@ import numpy as np
 from attrs import frozen
 from toolz import count
 
-from pureforest.kernels.decimals import float32_thresholds, widened
+from pureforest.kernels.decimals import float32_thresholds
 from pureforest.kernels.routing import BLOCK
 from pureforest.records.cells import Cells
 from pureforest.records.models import Tree
@@ -96,9 +96,9 @@ def _ready_chunk(kernel: Kernel[..., Any], cells: Cells, rows: slice) -> Chunk:
     if isinstance(cells.columns, Mapping):
         matrix = np.empty((rows.stop - rows.start, cells.n_features))
         for feature, column in cells.columns.items():
-            matrix[:, feature] = widened(column[rows])
+            matrix[:, feature] = cells.widened(column[rows])
     else:
-        matrix = widened(cells.columns[rows]).astype(np.float64)
+        matrix = cells.widened(cells.columns[rows]).astype(np.float64)
     return chunk._replace(encoded=[row.data for row in matrix])
 
 
@@ -110,13 +110,13 @@ def _chunk(cells: Cells, rows: slice) -> Chunk:
         for feature, column in source.items():
             matrix[feature] = column[rows]
         narrow = frozenset(each for each, column in source.items() if column.dtype == _FLOAT32)
-        float32 = Float32Routes(narrow) if narrow else None
+        float32 = Float32Routes(narrow) if narrow and not cells.binary_float32 else None
         return Chunk(rows, float32, read_only(matrix.ravel()), 1, size)
-    float32 = Float32Routes() if source.dtype == _FLOAT32 else None
+    float32 = Float32Routes() if source.dtype == _FLOAT32 and not cells.binary_float32 else None
     if source.dtype in _READ_IN_PLACE and source.flags.f_contiguous and source.flags.aligned:
         return Chunk(rows, float32, read_only(source.ravel("F")[rows.start :]), 1, cells.n_rows)
     part = source[rows]
     if source.dtype not in _READ_IN_PLACE:
-        part = widened(part).astype(np.float64, order="C", copy=False)
+        part = cells.widened(part).astype(np.float64, order="C", copy=False)
     matrix = np.require(part, None, ["C", "A"])
     return Chunk(rows, float32, read_only(matrix.ravel()), cells.n_features, 1)

@@ -102,8 +102,9 @@ def _workspace(model: Model, stack: Stack, float32_routes: Array) -> _Workspace:
     return _Workspace(cells.data, next(routers), next(routers), combine, estimate.tolist)
 
 
-def _for_float32(stack: Stack) -> Array:
-    if len(stack.lookups.cuts):  # Only rows of plain numbers stay float32, and they meet no groups.
+def _for_float32(model: Model, stack: Stack) -> Array:
+    # Only rows of plain numbers stay float32, and they meet no groups.
+    if model.schema.binary_float32 or len(stack.lookups.cuts):
         return stack.routes
     routes = stack.routes.copy()
     routes["threshold"] = float32_thresholds(routes["threshold"])
@@ -113,7 +114,7 @@ def _for_float32(stack: Stack) -> Array:
 def _estimator(model: Model) -> Callable[[Any], list[float]]:
     """What gives a row's class shares, or its one number."""
     stack, read, schema, asked = stacked(model), plain_reader(model), model.schema, model.asked
-    float32_routes = _for_float32(stack)
+    float32_routes = _for_float32(model, stack)
     write = struct.Struct(f"{len(asked) + 1}d").pack_into
     # Taking from a list and giving back are atomic, so no two calls share a workspace.
     idle = [_workspace(model, stack, float32_routes)]

@@ -162,7 +162,7 @@ def _shortcut(tree: Tree, answers: list[Any], general: Answerer) -> Answerer:
         cells, node = read(row), root
         if cells is None:
             return general(tree, row)
-        if type(row) is ndarray and row.dtype.type is float32:
+        if type(row) is ndarray and row.dtype.type is float32 and not tree.schema.binary_float32:
             node = derived(tree, _linked_for_float32)
         while type(node) is tuple:
             place, threshold, first, second, missing = node

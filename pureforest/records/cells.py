@@ -18,23 +18,31 @@ class Cells:
 
     Arrays may have any numeric type, and may be the caller's own. A category is its position
     among its feature's categories, or `UNSEEN`; a time is `values.to_number`; missing is NaN.
-    A narrow float stands for its decimal, which is what `column` gives.
+    A float32 stands for its decimal, unless `binary_float32`; `column` gives that as a float64.
     """
 
     n_rows: int
     n_features: int
     columns: Array | Mapping[int, Array]
+    binary_float32: bool = False
 
     def column(self, feature: int) -> Array:
-        if isinstance(self.columns, Mapping):
-            return widened(self.columns[feature])
-        return widened(self.columns[:, feature])
+        source = self.columns
+        return self.widened(source[feature] if isinstance(source, Mapping) else source[:, feature])
+
+    def widened(self, array: Array) -> Array:
+        """Some of the cells, with any float32 as the float64 that it stands for."""
+        if self.binary_float32 and array.dtype.type is np.float32:
+            return array.astype(np.float64)
+        return widened(array)
 
     def part(self, rows: slice) -> "Cells":
         size, source = len(range(self.n_rows)[rows]), self.columns
         if isinstance(source, Mapping):
-            return Cells(size, self.n_features, {at: each[rows] for at, each in source.items()})
-        return Cells(size, self.n_features, source[rows])
+            source = {at: each[rows] for at, each in source.items()}
+        else:
+            source = source[rows]
+        return Cells(size, self.n_features, source, self.binary_float32)
 
 
 def still_complete(schema: Schema, cells: Cells, features: Iterable[int]) -> list[str]:

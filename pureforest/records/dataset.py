@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from attrs import evolve, field, frozen
@@ -15,12 +16,25 @@ from pureforest.records.values import counted
 from pureforest.runtime.arrays import Array, Floats, Ints, read_only
 from pureforest.runtime.threads import thread_count, threaded_map
 
+Zeros = Literal["stored", "left out", "both"]
+
 _PIECE = 1 << 20
 
 
 def value_or_identity(data: object) -> object:
     """The equality key of a record's `data`: other tables than a `Dataset` do not compare."""
     return data if isinstance(data, Dataset) else id(data)
+
+
+@frozen
+class Source:
+    """What encoding loses of a table, which an imported model may need to read it rightly.
+
+    `float32` names the columns of that type. `zeros` says whether a sparse matrix left those out.
+    """
+
+    float32: frozenset[str] = frozenset()
+    zeros: Zeros = "stored"
 
 
 @frozen(eq=False, repr=False)
@@ -38,6 +52,7 @@ class Dataset:
     weights: Floats = field(converter=read_only)
     groups: Ints | None = field(default=None, converter=optional(read_only))
     order: Ints | None = field(default=None, converter=optional(read_only))
+    source: Source = Source()
 
     __reduce__ = reduce_to_fields
 
@@ -54,9 +69,9 @@ class Dataset:
         return self._with(evolve(self.columns, pools=pools), order, weights)
 
     def _with(self, columns: Columns, rows: Ints, weights: Floats | None = None) -> "Dataset":
-        keys = (each if each is None else each[rows] for each in (self.groups, self.order))
+        groups, order = (each if each is None else each[rows] for each in (self.groups, self.order))
         weights = self.weights[rows] if weights is None else weights
-        return Dataset(self.schema, columns, self.target[rows], weights, *keys)
+        return Dataset(self.schema, columns, self.target[rows], weights, groups, order, self.source)
 
     @property
     def _keys(self) -> dict[str, Ints]:

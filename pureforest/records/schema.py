@@ -118,6 +118,10 @@ class Schema:
     `positive` is the class of interest. Of two classes it is by default `True`, the greater
     number, or "yes" or "true" in any case; otherwise there is none.
 
+    An imported model reads rows as its library does. With `binary_float32`, a float32 number keeps
+    its binary value, and is not the decimal that it prints as. With `sparse_missing`, a cell that a
+    sparse matrix leaves out is missing, and not 0.
+
     >>> Schema([Feature("age")], "approved", [False, True]).task
     'classification'
     """
@@ -133,6 +137,8 @@ class Schema:
     ranges: tuple[Range | None, ...] = field(default=(), converter=as_tuple, eq=False, repr=False)
     positive: Label | None = None
     complete: tuple[str, ...] = field(default=(), converter=as_tuple, eq=False, repr=False)
+    binary_float32: bool = field(default=False, repr=False)
+    sparse_missing: bool = field(default=False, repr=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Features go as plain tuples, which pickle far more quickly than a call for each."""

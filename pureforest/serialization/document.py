@@ -139,6 +139,8 @@ class SchemaLayout(Layout, kw_only=True):
     target: str
     classes: Labels | None = None
     positive: JsonLabel | None = None
+    binary_float32: bool = False
+    sparse_missing: bool = False
     columns: list[str]
     features: list[FeatureLayout]
 

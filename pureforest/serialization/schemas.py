@@ -26,6 +26,8 @@ def write_schema(schema: Schema) -> document.SchemaLayout:
         target=schema.target,
         classes=write_labels(schema.classes) if schema.classes else None,
         positive=exact(schema.positive),
+        binary_float32=schema.binary_float32,
+        sparse_missing=schema.sparse_missing,
         columns=list(schema.columns),
         features=list(map(_write_feature, schema.features, ranges, complete)),
     )
@@ -40,10 +42,9 @@ def read_schema(written: document.SchemaLayout) -> Schema:
     known = () if set(ranges) == {UNSET} else tuple(each or None for each in ranges)
     label = read_label(written.positive)
     complete = [each.name for each in written.features if each.complete]
+    columns, reading = tuple(written.columns), (written.binary_float32, written.sparse_missing)
     try:
-        return Schema(
-            features, written.target, classes, tuple(written.columns), known, label, complete
-        )
+        return Schema(features, written.target, classes, columns, known, label, complete, *reading)
     except SettingsError as error:
         raise FormatError(f"The schema is not valid: {error}") from None
 

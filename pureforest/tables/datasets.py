@@ -10,7 +10,7 @@ from pureforest.errors import SettingsError, check_choice
 from pureforest.kernels.ranking import Ranked
 from pureforest.pipeline import pipe, verb
 from pureforest.records.columns import Columns, gather_columns, rank_columns
-from pureforest.records.dataset import Dataset
+from pureforest.records.dataset import Dataset, Source
 from pureforest.records.schema import Feature, Schema, Task
 from pureforest.records.values import Label
 from pureforest.runtime.arrays import Array, Floats
@@ -20,6 +20,7 @@ from pureforest.tables.kinds.keys import encode_groups, encode_order
 from pureforest.tables.kinds.targets import check_squares, encode_target, encode_weights, is_ordered
 from pureforest.tables.leaks import is_copy, possible_copies
 from pureforest.tables.ranks import rank_column, rank_matrix
+from pureforest.tables.raw.columns import RawColumn, holds_float32
 from pureforest.tables.roles import Named, Roles, assign_roles, check_aligned
 
 Names = Iterable[Hashable] | Hashable
@@ -90,6 +91,7 @@ class _Draft(NamedTuple):
     weights: Floats
     features: Sequence[Feature] = ()
     columns: Columns = rank_columns([], 0)
+    float32: Iterable[str] = ()
 
 
 def _encode_target_and_weights(roles: Roles, task: Task | None) -> _Draft:
@@ -108,9 +110,17 @@ def _rank_features(draft: _Draft) -> _Draft:
     """Columns of numbers are not read until they are ranked, so their copies never pile up."""
     roles, table = draft.roles, draft.roles.table
     is_plain = not roles.saved_indexes and roles.treatments.keys().isdisjoint(roles.features)
-    if is_plain and (matrix := table.few_numbers(list(roles.features))) is not None:
-        named = list(map(Feature, roles.features.values()))
-        return draft._replace(features=named, columns=rank_matrix(matrix))
+    if is_plain and (few := table.few_numbers(list(roles.features))):
+        (matrix, is_float32), names = few, roles.features.values()
+        named, narrow = list(map(Feature, names)), names if is_float32 else ()
+        return draft._replace(features=named, columns=rank_matrix(matrix), float32=narrow)
+    float32: list[str] = []
+
+    def noted(position: int, column: RawColumn) -> RawColumn:
+        if holds_float32(column):
+            float32.append(roles.features[position])
+        return column
+
     features: dict[int, Feature] = {}
     ready: dict[int, Ranked] = {}
     for position, name in roles.features.items():
@@ -119,14 +129,18 @@ def _rank_features(draft: _Draft) -> _Draft:
             warn_left_out(name, "it is a saved index, an identifier of rows", "numeric")
         elif treatment is None and table.holds_numbers(position):
             features[position] = Feature(name)
-        elif parsed := infer_feature(name, table.column(position, name), treatment):
+        elif parsed := infer_feature(
+            name, noted(position, table.column(position, name)), treatment
+        ):
             features[position], ready[position] = parsed[0], rank_column(*parsed)
 
     def rank(position: int) -> Ranked:
-        return ready.pop(position, None) or rank_column(features[position], table.read(position))
+        if position in ready:
+            return ready.pop(position)
+        return rank_column(features[position], noted(position, table.read(position)))
 
     columns = gather_columns(rank, list(features), table.n_rows)
-    return draft._replace(features=list(features.values()), columns=columns)
+    return draft._replace(features=list(features.values()), columns=columns, float32=float32)
 
 
 def _drop_target_copies(draft: _Draft) -> _Draft:
@@ -166,4 +180,5 @@ def _assemble(draft: _Draft, positive: Label | None) -> Dataset:
         encode(given.name, given.cells) if (given := draft.roles.per_row.get(option)) else None
         for option, encode in (("groups", encode_groups), ("order", encode_order))
     )
-    return Dataset(schema, draft.columns, draft.target, draft.weights, groups, order)
+    source = Source(frozenset(draft.float32), draft.roles.table.zeros())
+    return Dataset(schema, draft.columns, draft.target, draft.weights, groups, order, source)

@@ -8,7 +8,7 @@ from math import inf, isfinite
 from typing import Any, Literal, TypeGuard, get_args
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from pureforest.errors import SettingsError, check_choice, listing, real_number, suggestion
 from pureforest.records.cells import UNSEEN
@@ -19,7 +19,14 @@ from pureforest.regions.algebra import Region
 from pureforest.regions.conditions import CategorySet, Condition, Interval, anything, only_missing
 from pureforest.regions.scales import kind_of, preceding
 from pureforest.tables.matching.recoding import category_index, category_number, ordered_number
-from pureforest.tables.raw.canonical import TimeValue, as_number, canonical, is_from
+from pureforest.tables.raw.canonical import (
+    TimeValue,
+    as_number,
+    canonical,
+    in_binary,
+    is_float32,
+    is_from,
+)
 from pureforest.tables.raw.markers import is_marker
 from pureforest.tables.roles import default_name
 
@@ -105,6 +112,8 @@ def _near(name: str, given: Any, radius: Any) -> object:
     cell, radius = canonical(given), plain(radius)
     if cell is None or is_marker(cell):
         return None
+    if not radius and is_float32(type(given)):  # Only the model knows how to read it.
+        return Between(given, given)
     centre = given if isinstance(cell, TimeValue) else as_number(cell)
     try:
         low, high = centre - radius, centre + radius
@@ -178,6 +187,8 @@ def region_where(find: Callable[[str], Feature], where: Where | None, *models: M
             if isinstance(wanted, _Cell):
                 continue
             raise
+        if feature.kind == "number" and models[0].schema.binary_float32:
+            wanted = _in_binary(wanted)
         if isinstance(wanted, _Cell) and encoder(feature)(wanted.value) is None:
             asked = (model.schema.names[at] for model in models for at in model.asked)
             if feature.name not in asked:
@@ -190,6 +201,12 @@ def region_where(find: Callable[[str], Feature], where: Where | None, *models: M
             "Name them as in model.schema.names."
         )
     return Region(conditions)
+
+
+def _in_binary(wanted: object) -> object:
+    if isinstance(wanted, Between):
+        return evolve(wanted, low=in_binary(wanted.low), high=in_binary(wanted.high))
+    return _Cell(in_binary(wanted.value)) if isinstance(wanted, _Cell) else in_binary(wanted)
 
 
 def _feature_of_cell(find: Callable[[str], Feature], name: str, row: Where) -> Feature:

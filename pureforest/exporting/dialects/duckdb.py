@@ -38,7 +38,7 @@ class DuckDB(Dialect):
         )
 
     def stored_number(self, column: str) -> str:
-        return f"IF(TYPEOF({column}) = 'FLOAT', {column}::DOUBLE, NULL)"
+        return f"IF(TYPEOF({column}) = 'FLOAT', NULLIF({column}::DOUBLE, 'NaN'), NULL)"
 
     def is_time(self, column: str, kind: TimeType) -> str:
         return _has_type(column, _TYPES[kind])

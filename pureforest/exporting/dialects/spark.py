@@ -46,7 +46,7 @@ class Spark(Textual):
         )
 
     def stored_number(self, column: str) -> str:
-        return f"IF(TYPEOF({column}) = 'float', DOUBLE(FLOAT(STRING({column}))), NULL)"
+        return f"IF(TYPEOF({column}) = 'float', NANVL(DOUBLE(FLOAT(STRING({column}))), NULL), NULL)"
 
     def is_time(self, column: str, kind: TimeType) -> str:
         return self._has_type(column, _TYPES[kind])

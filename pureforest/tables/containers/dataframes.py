@@ -113,7 +113,7 @@ def _pandas_column(series: Any) -> RawColumn:
     if isinstance(dtype, pd.CategoricalDtype):
         codes = np.add(array.codes, 1, dtype=np.intp)
         declared: Declared = "ordinal" if dtype.ordered else "category"
-        return dictionary(codes, [None, *pandas_cells(dtype.categories)], declared)
+        return dictionary(codes, [None, *_pandas_cells(dtype.categories)], declared)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return Times(*ticks_of(array.tz_convert(None).to_numpy()), "timestamp", zone_name(dtype.tz))
     if isinstance(dtype, pd.PeriodDtype):
@@ -128,8 +128,8 @@ def _pandas_column(series: Any) -> RawColumn:
     return _pandas_objects(cells) if cells.dtype.kind == "O" else column_of_array(cells)
 
 
-def pandas_cells(series: Any) -> list[Any]:
-    """A Series or an Index as a list, in which narrow floats are their decimals."""
+def _pandas_cells(series: Any) -> list[Any]:
+    """An Index as a list, in which narrow floats are their decimals."""
     is_narrow = series.dtype.kind == "f" and series.dtype != np.float64
     return cells_of(_pandas_column(series)) if is_narrow else list(series.tolist())
 

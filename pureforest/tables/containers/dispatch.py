@@ -2,6 +2,7 @@
 
 import os
 import struct
+import sys
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
@@ -15,11 +16,18 @@ from toolz import unique
 
 from pureforest.errors import DataError
 from pureforest.kernels.decimals import NARROW_FLOATS
-from pureforest.runtime.arrays import Array
-from pureforest.tables.containers.dataframes import frame_table, pandas_cells, series_column
+from pureforest.records.dataset import Zeros
+from pureforest.runtime.arrays import Array, Flags
+from pureforest.tables.containers.dataframes import frame_table, series_column
 from pureforest.tables.containers.reader import TableReader, refuse_repeats
 from pureforest.tables.raw.canonical import is_from
-from pureforest.tables.raw.columns import RawColumn, cells_of, column_of_array, column_of_cells
+from pureforest.tables.raw.columns import (
+    Numbers,
+    RawColumn,
+    cells_of,
+    column_of_array,
+    column_of_cells,
+)
 
 _KINDS = "a dataframe, a 2-D array, a list of rows, a list of dicts or a dict of columns"
 _ONE_ROW = "For a single row, use classify_one or predict_one, or put the row in a list."
@@ -106,9 +114,19 @@ def _of_sparse(matrix: Any) -> TableReader:
     def read(position: int) -> RawColumn:
         return column_of_array(by_column()[:, position : position + 1].toarray().ravel())
 
+    def left_out(position: int) -> Flags:
+        flags, (start, stop) = np.ones(n_rows, bool), by_column().indptr[position : position + 2]
+        flags[by_column().indices[start:stop]] = False
+        return flags
+
+    def zeros() -> Zeros:
+        return "left out" if by_column().data.all() else "both"
+
     n_rows, width = matrix.shape
     is_numeric = matrix.dtype.kind in "iuf"
-    return TableReader(n_rows, width, None, read, lambda position: is_numeric, is_sparse=True)
+    return TableReader(
+        n_rows, width, None, read, lambda _: is_numeric, left_out=left_out, zeros=zeros
+    )
 
 
 def _of_columns(source: Mapping[Any, Any]) -> TableReader:
@@ -160,12 +178,20 @@ def plain_row(row: Any, number: int = 0) -> dict[Any, Any] | Sequence[Any]:
         return dict(row)
     if is_from(row, "pandas", "Series"):
         refuse_repeats(keys := row.index.tolist())
-        return dict(zip(keys, pandas_cells(row), strict=True))
+        return dict(
+            zip(
+                keys,
+                _series_cells(row)
+                if row.dtype.kind == "f" and row.dtype != float
+                else row.tolist(),
+                strict=True,
+            )
+        )
     if is_from(row, "sqlite3", "Row"):
         refuse_repeats(keys := row.keys())
         return dict(zip(keys, row, strict=True))
     if is_from(row, "polars", "Series") and row.dtype.is_float():
-        return cells_of(column_of(row))
+        return _series_cells(row)
     if names := row.dtype.names if isinstance(row, np.void) else getattr(row, "_fields", None):
         return dict(zip(names, row, strict=True))
     is_flat = len(getattr(row, "shape", (0,))) == 1
@@ -180,6 +206,14 @@ def plain_row(row: Any, number: int = 0) -> dict[Any, Any] | Sequence[Any]:
     )
 
 
+def _series_cells(series: Any) -> Sequence[Any]:
+    """A Series of floats as a list, in which a float32 is still one and `None` is missing."""
+    column = column_of(series)
+    if isinstance(column, Numbers) and column.stored.dtype.type in NARROW_FLOATS:
+        return [each if each == each else None for each in column.stored]
+    return cells_of(column)
+
+
 def _of_rows(rows: Sequence[Any]) -> TableReader:
     types = set(map(type, rows))
     if len(types) == 1 and issubclass(kind := next(iter(types)), tuple):
@@ -187,6 +221,9 @@ def _of_rows(rows: Sequence[Any]) -> TableReader:
     if types == {np.ndarray} and _can_be_stacked(rows):
         return _of_array(_stacked(rows))
     if not types <= {dict, list, tuple}:
+        if all(hasattr(kind, "tocsc") for kind in types):
+            stack = sys.modules["scipy.sparse"].vstack
+            return _of_sparse(stack([row.reshape(1, -1) for row in rows]))
         rows = [plain_row(row, number) for number, row in enumerate(rows)]
         types = set(map(type, rows))
     if dict not in types:

@@ -8,7 +8,8 @@ from toolz import frequencies
 
 from pureforest.errors import DataError
 from pureforest.kernels.decimals import widened
-from pureforest.runtime.arrays import Array
+from pureforest.records.dataset import Zeros
+from pureforest.runtime.arrays import Array, Flags
 from pureforest.tables.raw.canonical import EXACT_INTEGERS
 from pureforest.tables.raw.columns import RawColumn, checked
 
@@ -31,7 +32,9 @@ class TableReader:
     holds_numbers: Callable[[int], bool] = lambda position: False
     # All the cells as one numeric array, if they can be had that way cheaply.
     matrix: Callable[[], Array | None] = lambda: None
-    is_sparse: bool = False
+    # For a table that is or was sparse, which rows of a column hold no cell.
+    left_out: Callable[[int], Flags] | None = None
+    zeros: Callable[[], Zeros] = lambda: "stored"
 
     def __attrs_post_init__(self) -> None:
         refuse_repeats(self.keys or ())
@@ -39,23 +42,25 @@ class TableReader:
     def require_room(self, n_columns: int) -> None:
         """Refuse to read so many columns of a sparse table that they could not be held."""
         is_large = self.n_rows * n_columns > MAX_SPARSE_CELLS or n_columns > MAX_SPARSE_COLUMNS
-        if self.is_sparse and is_large:
+        if self.left_out and is_large:
             raise DataError(
                 f"This sparse table is too large: {self.n_rows:,} rows of {n_columns:,} columns "
                 f"would be stored in full, zeros included. The limits are {MAX_SPARSE_CELLS:,} "
                 f"cells and {MAX_SPARSE_COLUMNS:,} columns. Pass fewer rows or fewer columns."
             )
 
-    def few_numbers(self, positions: list[int]) -> Array | None:
+    def few_numbers(self, positions: list[int]) -> tuple[Array, bool] | None:
         """These columns as the rows of a float64 matrix, if the table is small and they are all
-        ordinary numbers: none is infinite, or so large that it may have been rounded."""
+        ordinary numbers: none is infinite, or so large that it may have been rounded. With them,
+        whether they were float32."""
         is_small = self.n_rows <= _FEW_ROWS and self.n_rows * self.width <= _FEW_CELLS
         if not (is_small and positions and all(map(self.holds_numbers, positions))):
             return None
         if (matrix := self.matrix()) is None:
             return None
         numbers = widened(matrix.T[positions]).astype(np.float64, copy=False)
-        return None if (np.abs(numbers) >= EXACT_INTEGERS).any() else numbers
+        is_float32 = matrix.dtype.type is np.float32
+        return None if (np.abs(numbers) >= EXACT_INTEGERS).any() else (numbers, is_float32)
 
     def column(self, position: int, name: str) -> RawColumn:
         """A column, under the name that errors should call it."""

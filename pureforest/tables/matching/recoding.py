@@ -18,6 +18,7 @@ from pureforest.tables.raw.canonical import (
     as_label,
     as_number,
     canonical,
+    in_binary,
     read_time,
     to_float,
 )
@@ -52,13 +53,15 @@ def category_number(known: LabelIndex, cell: Cell) -> float:
     return float(UNSEEN if position is None else position)
 
 
-def usual_number(feature: Feature, value: Any) -> float | None:
+def usual_number(feature: Feature, value: Any, binary_float32: bool) -> float | None:
     """The number for one value of any type; `None` if it calls for an error or a warning."""
     kind = type(value)
     if kind is str and (position := feature.positions.get(value)) is not None:
         return float(position)
     if (kind is float or kind is int) and feature.kind == "number":
         return to_float(value)
+    if binary_float32 and feature.kind == "number":
+        value = in_binary(value)
     if type(cell := canonical(value)) not in CELL_TYPES:
         return None
     if not feature.is_categorical:

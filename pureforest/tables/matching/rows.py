@@ -1,6 +1,7 @@
 """Match new rows to a model's schema, by names and values."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from pureforest.records.cells import Cells
 from pureforest.records.dataset import Dataset
 from pureforest.records.schema import Feature, Schema
 from pureforest.records.values import Label, label_order
-from pureforest.runtime.arrays import Array, Floats
+from pureforest.runtime.arrays import Array, Flags, Floats
 from pureforest.tables.containers.dispatch import plain_row, table_of
 from pureforest.tables.containers.reader import TableReader
 from pureforest.tables.kinds.targets import (
@@ -22,7 +23,7 @@ from pureforest.tables.kinds.targets import (
 )
 from pureforest.tables.matching.layouts import places_in, require_columns
 from pureforest.tables.matching.recoding import recode, usual_number, warn_of_unseen
-from pureforest.tables.raw.columns import NO_TIME, Coded, Numbers, RawColumn, Times
+from pureforest.tables.raw.columns import NO_TIME, Coded, Numbers, RawColumn, Times, with_gaps
 from pureforest.tables.raw.labels import LabelIndex
 from pureforest.tables.roles import DEFAULT_TARGET
 
@@ -108,19 +109,22 @@ def refuse_other_labels(schema: Schema, labels: Sequence[Label]) -> None:
 
 def encode_row(schema: Schema, row: Any, needed: Sequence[int]) -> list[float]:
     """One row as a float for each feature, as in `Cells`; NaN for those that are not needed."""
-    row = plain_row(row)
+    if schema.sparse_missing and hasattr(row, "tocsc"):
+        return _as_in_a_batch(schema, row, needed)
+    row, binary_float32 = plain_row(row), schema.binary_float32
     given = row if type(row) is dict else row_values(schema, row)
     numbers = [np.nan] * len(schema.features)
     for position in needed:
         feature = schema.features[position]
-        number = usual_number(feature, given.get(feature.name, NotImplemented))
-        if number is None:
-            break
+        number = usual_number(feature, given.get(feature.name, NotImplemented), binary_float32)
+        if number is None:  # Whatever needs an error or a warning gets the very one of a batch.
+            return _as_in_a_batch(schema, row, needed)
         numbers[position] = number
-    else:
-        return numbers
-    # Whatever needs an error or a warning gets the very one that a batch would.
-    cells = encode_rows(schema, [row], needed)
+    return numbers
+
+
+def _as_in_a_batch(schema: Schema, row: Any, needed: Sequence[int]) -> list[float]:
+    cells, numbers = encode_rows(schema, [row], needed), [np.nan] * len(schema.features)
     for position in needed:
         numbers[position] = float(cells.column(position)[0])
     return numbers
@@ -144,18 +148,32 @@ def _cells(schema: Schema, table: TableReader, needed: Sequence[int]) -> tuple[C
     if in_order and all(features[each].kind == "number" for each in needed):
         matrix = table.matrix()
         if matrix is not None:
-            return Cells(table.n_rows, n_features, matrix), []
+            return Cells(table.n_rows, n_features, matrix, schema.binary_float32), []
     places = places_in(schema, table.keys, table.width)
     require_columns((features[each].name for each in needed), places, "which the model asks about")
     table.require_room(len(needed))
     columns, unseen = {}, []
     for position in needed:
         feature = features[position]
-        column = table.column(places[feature.name], feature.name)
-        columns[position], labels = recode(feature, column)
+        columns[position], labels = read_feature(schema, feature, table, places[feature.name])
         if labels:
             unseen.append((feature, labels))
-    return Cells(table.n_rows, n_features, columns), unseen
+    return Cells(table.n_rows, n_features, columns, schema.binary_float32), unseen
+
+
+def read_feature(
+    schema: Schema, feature: Feature, table: TableReader, place: int
+) -> tuple[Array, set[Label]]:
+    """`recode` for the column at this place, by the schema's rules for float32 and sparse cells."""
+    column = table.column(place, feature.name)
+    decimals = not isinstance(column, Times) and column.decimals
+    if schema.sparse_missing and table.left_out:
+        column = with_gaps(column, table.left_out(place))
+    numbers, unseen = recode(feature, column)
+    if schema.binary_float32 and feature.kind == "number" and decimals is not False:
+        with np.errstate(over="ignore"):  # A float32's decimal rounds back to it.
+            numbers = np.where(decimals, numbers.astype(np.float32), numbers)
+    return numbers, unseen
 
 
 def _class_positions(schema: Schema, labels: Coded) -> tuple[tuple[Label, ...], Array, list[Label]]:
@@ -187,7 +205,19 @@ def reader_for(rows: Any) -> TableReader:
     if not isinstance(rows, Dataset):
         return table_of(rows)
     keys = (*rows.schema.names, rows.schema.target)
-    return TableReader(len(rows), len(keys), keys, lambda position: _decoded(rows, position))
+    left_out = None if rows.source.zeros == "stored" else partial(_left_out, rows)
+    return TableReader(len(rows), len(keys), keys, partial(_decoded, rows), left_out=left_out)
+
+
+def _left_out(data: Dataset, position: int) -> Flags:
+    if data.source.zeros == "both":
+        raise DataError(
+            "To this model, a cell that a sparse matrix leaves out is missing. This Dataset is of "
+            "a matrix that also stores zeros, and cannot tell the two apart. Make it from an array "
+            "with NaN for the missing cells or, to predict, pass the matrix itself."
+        )
+    flags: Flags = recode(Feature(""), _decoded(data, position))[0] == 0
+    return flags
 
 
 def _decoded(data: Dataset, position: int) -> RawColumn:
@@ -201,7 +231,7 @@ def _decoded(data: Dataset, position: int) -> RawColumn:
         return Coded(columns.ranks(position), [*(feature.categories[each] for each in used), None])
     numbers = columns.values(position)
     if feature.kind == "number":
-        return Numbers(numbers)
+        return Numbers(numbers, feature.name in data.source.float32)
     ticks = np.where(np.isnan(numbers), NO_TIME, numbers)
     kind: Any = "timestamp" if feature.kind == "date" else feature.kind
     return Times(ticks, 1000, kind, feature.zone)

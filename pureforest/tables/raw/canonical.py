@@ -101,6 +101,18 @@ def _library_scalar(value: Any) -> Any:
     return None if value is np.ma.masked else value
 
 
+def is_float32(kind: type) -> bool:
+    """Whether this is NumPy's or Arrow's type for one such cell."""
+    return kind is np.float32 or kind.__name__ == "FloatScalar"
+
+
+def in_binary(value: Any) -> Any:
+    """A float32 as the float of its binary value, and any other value as it is."""
+    if not is_float32(type(value)):
+        return value
+    return float(value) if isinstance(value, np.float32) else value.as_py()
+
+
 def is_from(value: object, module: str, *classes: str) -> bool:
     """`isinstance` for the classes of a library, without importing it."""
     library = sys.modules.get(module)

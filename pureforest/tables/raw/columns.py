@@ -10,13 +10,13 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from itertools import compress, count
 from types import NoneType
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn, cast
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from pureforest.errors import DataError
-from pureforest.kernels.decimals import NARROW_FLOATS, decimal, widened
+from pureforest.kernels.decimals import NARROW_FLOATS
 from pureforest.kernels.ranking import dense_ranks
 from pureforest.runtime.arrays import Array, Flags, Floats, Ints
 from pureforest.tables.raw.canonical import (
@@ -26,6 +26,7 @@ from pureforest.tables.raw.canonical import (
     TimeKind,
     TimeValue,
     canonical,
+    is_float32,
     ticks_of,
 )
 
@@ -39,9 +40,13 @@ _NUMBER_TYPES = _FLOAT_TYPES | _INTEGER_TYPES
 
 @frozen(eq=False)
 class Numbers:
-    """Integers, or floats with NaN for a missing cell. The array may be the caller's own."""
+    """Integers, or floats with NaN for a missing cell. The array may be the caller's own.
+
+    `decimals` flags any rows, or all, in which the decimal of a float32 has taken its place.
+    """
 
     stored: Array
+    decimals: Flags | bool = False
 
     def __len__(self) -> int:
         return len(self.stored)
@@ -71,12 +76,14 @@ class Times:
 class Coded:
     """Row i holds `values[codes[i]]`. A value may be listed twice, or be in no row.
 
-    `declared` is set if the container's own type says that these are categories.
+    `declared` is set if the container's own type says that these are categories. `decimals` is as
+    in `Numbers`.
     """
 
     codes: Array
     values: Sequence[Cell]
     declared: Declared | None = None
+    decimals: Flags | bool = False
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -173,18 +180,23 @@ def are_exact(levels: Floats) -> bool:
     return not len(levels) or bool(levels[0] > -EXACT_INTEGERS and levels[-1] < EXACT_INTEGERS)
 
 
+def holds_float32(column: RawColumn) -> bool:
+    """Whether the column's type is float32."""
+    return isinstance(column, Numbers) and column.stored.dtype.type is np.float32
+
+
 def column_of_array(array: Array, gaps: Flags | None = None) -> RawColumn:
     """A 1-D NumPy array as a column. Cells flagged in `gaps`, or masked, are missing."""
     if type(array) is not np.ndarray:
         array, gaps = np.asarray(array), np.ma.getmaskarray(array) if gaps is None else gaps
     if gaps is not None and gaps.any():
-        return _with_gaps(column_of_array(array), gaps)
+        return with_gaps(column_of_array(array), gaps)
     kind = array.dtype.kind
     if kind in "iuf":
-        if array.dtype.isnative and (kind != "f" or array.itemsize in (4, 8)):
+        is_odd = kind == "f" and array.itemsize not in (4, 8)
+        if array.dtype.isnative and not is_odd:
             return Numbers(array)
-        wider = np.float64 if kind == "f" else array.dtype.newbyteorder("=")
-        return Numbers(widened(array).astype(wider, copy=False))
+        return Numbers(array.astype(np.float64 if is_odd else array.dtype.newbyteorder("=")))
     if kind == "b":
         return Coded(array.astype(np.uint8), (False, True))
     if kind in "mM":
@@ -192,7 +204,8 @@ def column_of_array(array: Array, gaps: Flags | None = None) -> RawColumn:
     return column_of_cells(array.tolist())
 
 
-def _with_gaps(column: RawColumn, gaps: Flags) -> RawColumn:
+def with_gaps(column: RawColumn, gaps: Flags) -> RawColumn:
+    """The column with the flagged cells missing."""
     if isinstance(column, Times):
         return Times(np.where(gaps, NO_TIME, column.ticks), column.nanoseconds, column.kind)
     if isinstance(column, Numbers):
@@ -210,10 +223,12 @@ def _any_inexact(floats: Floats) -> bool:
 def column_of_cells(cells: Sequence[Any]) -> RawColumn:
     """A list of Python objects as a column."""
     types = set(map(type, cells))
-    if narrow := types & NARROW_FLOATS:
-        if len(types - {NoneType}) == 1:
-            return column_of_array(np.array(cells, narrow.pop()))
-        return column_of_cells([decimal(each) if type(each) in narrow else each for each in cells])
+    if any(map(is_float32, types)):
+        if types - {NoneType} == NARROW_FLOATS:
+            return column_of_array(np.array(cells, np.float32))
+        narrow = [is_float32(type(each)) for each in cells]
+        wide = [canonical(each) if flag else each for each, flag in zip(cells, narrow, strict=True)]
+        return evolve(cast("Numbers | Coded", column_of_cells(wide)), decimals=np.array(narrow))
     if types - {NoneType} <= _NUMBER_TYPES and (numbers := _numbers(cells, types)) is not None:
         return numbers
     if len(types - {str, NoneType}) > 1:
