@@ -1,6 +1,8 @@
 """A node table as a tree stores it: read-only, small, and ready to route rows."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from pureforest.kernels.routing import (
     Lookups,
 )
 from pureforest.records.packed_evidence import ByMoment, ByNode, PackedEvidence, pack_evidence
-from pureforest.records.table import NodeTable
+from pureforest.records.table import NodeTable, own_numbers
 from pureforest.runtime.arrays import Array, Floats, Ints, positive, read_only
 
 
@@ -118,29 +120,42 @@ class PackedTable:
 
 
 def pack(table: NodeTable) -> PackedTable:
-    """Adding 0.0 here and there turns -0.0 into 0.0, which keeps the bytes canonical."""
-    branches = positive(table.arity)
-    threshold = table.threshold[branches] + 0.0
-    flags, lookups = table.missing[branches] * MISSING_SECOND, _NO_LOOKUPS
+    return pack_each(table, [len(table)])[0]
+
+
+def pack_each(table: NodeTable, sizes: Sequence[int]) -> list[PackedTable]:
+    """The trees that lie end to end in a table. Adding 0.0 turns -0.0 into the canonical 0.0."""
+    branches, (numbers, first_child) = positive(table.arity), own_numbers(table, sizes)
+    threshold, flags = table.threshold[branches] + 0.0, table.missing[branches] * MISSING_SECOND
     if len(grouped := np.isnan(threshold).nonzero()[0]):
-        threshold[grouped], flags[grouped] = np.arange(len(grouped)), GROUPED
-        lookups = _packed_groups(table, branches[grouped])
-    routes = np.zeros(len(table), ROUTE)
-    routes["threshold"], routes["child"] = np.inf, np.arange(len(routes))
+        flags[grouped] = GROUPED
+    routes = np.zeros(len(numbers), ROUTE)
+    routes["threshold"], routes["child"] = np.inf, numbers
     routes["threshold"][branches] = threshold
-    routes["child"][branches] = table.first_child[branches]
+    routes["child"][branches] = first_child[branches]
     routes["test"][branches] = table.feature[branches] << FEATURE_SHIFT | flags
-    estimates = None if table.estimates is None else table.estimates + 0.0
-    gain = table.gain[branches] + 0.0
-    return PackedTable(routes, lookups, gain, table.impurity, table.summary, estimates)
+    gain, packed, start, first = table.gain[branches] + 0.0, [], 0, 0
+    for stop in accumulate(sizes):
+        own, last = slice(start, stop), bisect_left(branches.data, stop, first)
+        lookups = _packed_groups(table, routes[own], start) if len(grouped) else _NO_LOOKUPS
+        estimates = None if table.estimates is None else table.estimates[own] + 0.0
+        evidence = table.impurity[own], table.summary[own]
+        packed.append(PackedTable(routes[own], lookups, gain[first:last], *evidence, estimates))
+        start, first = stop, last
+    return packed
 
 
-def _packed_groups(table: NodeTable, grouped: Ints) -> Lookups:
-    cuts = np.empty(len(grouped), GROUP_CUT)
-    cuts["start"], cuts["stop"] = table.member_start[grouped], table.member_start[grouped + 1]
+def _packed_groups(table: NodeTable, routes: Array, root: int) -> Lookups:
+    """One tree's lookups. Each of its routes that needs a cut gets that cut's place."""
+    grouped = np.isnan(routes["threshold"]).nonzero()[0]
+    routes["threshold"][grouped] = np.arange(len(grouped))
+    grouped += root
+    starts, cuts = table.member_start, np.empty(len(grouped), GROUP_CUT)
+    own = slice(starts.item(root), starts.item(root + len(routes)))
+    cuts["start"], cuts["stop"] = starts[grouped] - own.start, starts[grouped + 1] - own.start
     cuts["missing"], cuts["otherwise"] = table.missing[grouped], table.otherwise[grouped]
-    members = table.member_category.astype(np.uint32), table.member_child.astype(np.uint32)
-    return Lookups(cuts, *members)
+    members = table.member_category[own], table.member_child[own]
+    return Lookups(cuts, *(each.astype(np.uint32) for each in members))
 
 
 def unpack(packed: PackedTable, summary: Array | None = None) -> NodeTable:

@@ -3,18 +3,23 @@
 Whether its numbers make sense is for `audit` to say.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pureforest.errors import FormatError
 from pureforest.records.schema import Feature, Schema
-from pureforest.records.table import NodeTable, node_weights
+from pureforest.records.table import NodeTable, node_weights, own_numbers
 from pureforest.records.values import MICROSECONDS_PER_DAY, TIME_RANGES
 from pureforest.runtime.arrays import Flags, Ints
 
 
-def check_structure(schema: Schema, table: NodeTable) -> None:
-    """Raise a `FormatError` that names the first faulty node, if there is one."""
-    _check_shape(table)
+def check_structure(schema: Schema, table: NodeTable, sizes: Sequence[int] = ()) -> None:
+    """Raise a `FormatError` that names the first faulty node, if there is one.
+
+    With `sizes`, the table holds so many trees end to end, and the error counts from the first.
+    """
+    _check_shape(table, sizes or [len(table)])
     _check_questions(schema, table)
     _check_numbers(schema, table)
 
@@ -24,12 +29,14 @@ def _refuse(faulty: Flags, reason: str) -> None:
         raise FormatError(f"Node {faulty.argmax()} {reason}.")
 
 
-def _check_shape(table: NodeTable) -> None:
-    if not len(table):
+def _check_shape(table: NodeTable, sizes: Sequence[int]) -> None:
+    if not all(sizes):
         raise FormatError("A tree needs at least one node.")
+    numbers, first_child = own_numbers(table, sizes)
     _refuse((table.arity < 0) | (table.arity == 1), "must have no children, or two or more")
-    _refuse(table.first_child + table.arity > len(table), "has a child that does not exist")
-    _refuse(table.first_child <= np.arange(len(table)), "is the child of no node before it")
+    ends = np.array(sizes).repeat(sizes)
+    _refuse(first_child + table.arity > ends, "has a child that does not exist")
+    _refuse(first_child <= numbers, "is the child of no node before it")
 
 
 def _check_questions(schema: Schema, table: NodeTable) -> None:

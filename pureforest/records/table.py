@@ -4,7 +4,10 @@ Nodes are numbered breadth first. So the root is 0, siblings are adjacent, a chi
 parent, `arity` alone fixes the shape, and equal trees have equal columns.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from attrs import frozen
@@ -117,6 +120,24 @@ class NodeTable:
             summary=self.summary.take(nodes, axis=0),
             estimates=None if self.estimates is None else self.estimates.take(nodes, axis=0),
         )
+
+
+def end_to_end(tables: Sequence[NodeTable]) -> NodeTable:
+    """Several trees as one table, to save calls. Its links mean nothing: see `own_numbers`."""
+    if len(tables) == 1:
+        return tables[0]
+    columns = zip(*map(attrgetter(*NodeTable.__match_args__), tables), strict=True)
+    joined: list[Any] = [None if each[0] is None else np.concatenate(each) for each in columns]
+    return NodeTable(*joined)
+
+
+def own_numbers(table: NodeTable, sizes: Sequence[int]) -> tuple[Ints, Ints]:
+    """Of trees that lie end to end, each node's number and first child within its own tree."""
+    numbers, first_child = np.arange(len(table)), table.first_child
+    if len(sizes) == 1:
+        return numbers, first_child
+    roots = offsets(np.array(sizes))[:-1].repeat(sizes)
+    return numbers - roots, first_child - first_child[roots] + 1
 
 
 def node_weights(summary: Array, classified: bool) -> Floats:

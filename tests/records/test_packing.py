@@ -11,7 +11,9 @@ from hypothesis.extra.numpy import arrays
 
 import pureforest as pf
 from pureforest import strategies as pfs
-from pureforest.records.packed import pack, topmost, unpack
+from pureforest.records.packed import pack, pack_each, topmost, unpack
+from pureforest.records.structure import check_structure
+from pureforest.records.table import end_to_end
 
 EDGES = st.sampled_from([0.0, -0.0, 1.0, 255.0, 65_535.0, 65_536.0, 2.0**32 - 1, 2.0**32])
 AMOUNTS = EDGES | st.sampled_from([5e-324, 0.5, 65_534.5, 1e308]) | st.floats(0, 1e6)
@@ -66,3 +68,15 @@ def test_a_regression_forest_takes_at_most_36_bytes_a_node(weight):
     summary = tree.table.summary * [weight, 1, 1]
     packed = pack(evolve(tree.table, summary=summary))
     assert sum(array.nbytes for array in packed.arrays()) <= 36 * tree.n_nodes
+
+
+@given(pfs.forests(), st.data())
+def test_trees_end_to_end_are_checked_and_packed_as_each_alone(forest, data):
+    tables = [evolve(tree.table, estimates=None) for tree in forest.trees * 2]
+    together, sizes = end_to_end(tables), list(map(len, tables))
+    check_structure(forest.schema, together, sizes)
+    assert pack_each(together, sizes) == list(map(pack, tables))
+    at, moved = data.draw(st.integers(0, len(sizes) - 2)), data.draw(st.sampled_from([-1, 1]))
+    sizes[at : at + 2] = sizes[at] + moved, sizes[at + 1] - moved
+    with pytest.raises(pf.FormatError):
+        check_structure(forest.schema, together, sizes)
