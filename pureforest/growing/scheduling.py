@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from typing import NamedTuple
 
 import numpy as np
-from toolz import count
+from toolz import count, dissoc
 
 from pureforest.growing.grower import Batch, Grower
 from pureforest.runtime.arrays import Array, Ints
@@ -17,7 +17,7 @@ _WORTH_SHARING = 100_000
 _STINT = 4_000_000
 _LONGEST_CALL = 40_000_000
 _LOOKAHEAD = 20_000
-_DOMINANT_SHARE = 0.9
+_DOMINANT_SHARE = 0.8
 
 
 def grow_in_full(grower: Grower, threads: int, nodes: Array) -> Iterator[Batch]:
@@ -36,20 +36,22 @@ def grow_in_full(grower: Grower, threads: int, nodes: Array) -> Iterator[Batch]:
 def _grow_in_pool(grower: Grower, threads: int, roots: Array, stint: int) -> Iterator[Batch]:
     """Stacks of open nodes are tasks, halved whenever one is handed back."""
     waiting = [roots]
-    running: set[Future[Batch]] = set()
+    running: dict[Future[Batch], int] = {}  # With the cells of each.
     with thread_pool(threads) as pool:
         while waiting or running:
             # While threads may go idle, tasks come back soon to be halved.
             hungry = threads > 1 and len(running) + len(waiting) < 2 * threads
             budget = _WORTH_SHARING if hungry else stint
             waiting.sort(key=lambda nodes: _cells(grower, nodes))
-            alone = threads == 1 or (not running and _dominates(grower, waiting))
+            alone = threads == 1 or _dominates(grower, waiting, sum(running.values()))
             if waiting and (alone or _cells(grower, waiting[-1][-1:]) > _LONGEST_CALL):
                 batches = [_close(grower, waiting.pop(), budget, pool, threads)]
             else:
-                running.update(pool.submit(grower.close, nodes, budget) for nodes in waiting[::-1])
-                waiting.clear()
-                done, running = wait(running, return_when=FIRST_COMPLETED)
+                while waiting:
+                    nodes = waiting.pop()
+                    running[pool.submit(grower.close, nodes, budget)] = _cells(grower, nodes)
+                done, _ = wait(running, return_when=FIRST_COMPLETED)
+                running = dissoc(running, *done)
                 batches = [future.result() for future in done]
             for batch in batches:
                 waiting += _halves(grower, batch.open, threads)
@@ -142,10 +144,10 @@ def _cells(grower: Grower, nodes: Array) -> int:
     return int(_sizes(nodes).sum()) * grower.cells_per_row
 
 
-def _dominates(grower: Grower, waiting: list[Array]) -> bool:
+def _dominates(grower: Grower, waiting: list[Array], cells_running: int) -> bool:
     """Whether one node is so much of the open work that other threads would only wait for it."""
-    largest = _cells(grower, waiting[-1][-1:])
-    return largest > _DOMINANT_SHARE * sum(_cells(grower, nodes) for nodes in waiting)
+    cells = cells_running + sum(_cells(grower, nodes) for nodes in waiting)
+    return any(_cells(grower, nodes[-1:]) > _DOMINANT_SHARE * cells for nodes in waiting[-1:])
 
 
 def _halves(grower: Grower, nodes: Array, threads: int) -> list[Array]:
