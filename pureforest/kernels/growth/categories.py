@@ -24,7 +24,7 @@ from pureforest.kernels.growth.structures import (
     Scratch,
 )
 from pureforest.runtime.arrays import Array, Ints, at, wide
-from pureforest.runtime.compiling import inlined, inner, spliced
+from pureforest.runtime.compiling import inlined, spliced
 
 MOST_FOR_EVERY_SUBSET = 10
 _MOST_ORDERS = 16
@@ -163,7 +163,7 @@ def split_every_way(
     return best
 
 
-@inner
+@inlined
 def _judge_child(
     params: Parameters, scratch: Scratch, stats: NodeStats, place: int, missing: int
 ) -> tuple[float, int, int]:

@@ -177,7 +177,7 @@ def _squared_residuals(scratch: Scratch, stats: NodeStats, left: float, right: f
     return squares + others * others
 
 
-@inner
+@inlined
 def _poisson_gain(scratch: Scratch, stats: NodeStats, child: int, own: float, rest: float) -> float:
     """Half the deviance of one child's sum from its share of the node's, given both weights."""
     parts = column_parts(scratch, stats, 1)

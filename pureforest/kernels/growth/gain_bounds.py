@@ -39,6 +39,7 @@ _EXCESS_ROUNDING = 1e-12
 # A cut that ties with one that ties with the best may still decide the winner.
 TIES_KEPT = 4
 _SKIPPED = -1
+_BINS_PER_RARE_ONE = 20
 
 
 @spliced
@@ -72,15 +73,16 @@ def expand_promising_bins(
         cutoff = max(cutoff, reached - TIES_KEPT * stats.tolerance)
     # The end bins hold one rank each, so there is nothing in them to sort.
     bounds[0] = bounds[at(last)] = NO_GAIN
-    any_promising = False
+    n_promising = 0
     for bin_ in range(last):
-        any_promising |= bounds[bin_] >= cutoff
-    if not any_promising and search.n_keys > 2:
+        n_promising += wide(bounds[bin_] >= cutoff)
+    if not n_promising and search.n_keys > 2:
         return 0
 
     n_keys = first = _merge_skipped_bins(scratch, stats.stride, search.n_keys, last, cutoff)
-    keys = scratch.keys
-    n_keys += _list_rows_in_reach(scratch.row_bins[: stats.size], bounds, cutoff, keys[first:])
+    keys, bins = scratch.keys, scratch.row_bins[: stats.size]
+    are_rare = n_promising * _BINS_PER_RARE_ONE < last
+    n_keys += _list_rows_in_reach(bins, bounds, cutoff, are_rare, keys[first:])
     for place in range(first, n_keys):
         keys[at(place)] |= wide(scratch.ranks[at(keys[at(place)])]) << RANK_SHIFT
     sort_keys(scratch.keys[:n_keys], scratch.spare, scratch.counters, binning.least, binning.most)
@@ -88,10 +90,14 @@ def expand_promising_bins(
 
 
 @hot
-def _list_rows_in_reach(bins: Array, bounds: Floats, cutoff: float, listed: Ints) -> int:
-    """Every row is written and few are kept: there is no branch to guess."""
+def _list_rows_in_reach(
+    bins: Array, bounds: Floats, cutoff: float, are_rare: bool, listed: Ints
+) -> int:
+    """A test for rare rows is easy to guess. Otherwise all are written, and most overwritten."""
     kept = 0
     for i in range(len(bins)):
+        if are_rare and bounds[bins[i]] < cutoff:
+            continue
         listed[at(kept)] = i
         kept += wide(bounds[bins[i]] >= cutoff)
     return kept

@@ -26,7 +26,7 @@ from pureforest.kernels.growth.structures import (
     Scratch,
 )
 from pureforest.runtime.arrays import Array, Ints, at, wide
-from pureforest.runtime.compiling import hot, inlined, inner, spliced
+from pureforest.runtime.compiling import hot, inlined, spliced
 
 MOST_CELLS = 1 << 16
 END_BINS = 3  # For the least rank, the greatest, and a remainder.
@@ -216,7 +216,7 @@ def _share(tally: int, second: int, cells: Ints, first_cell: int) -> None:
     cells[at(first_cell + 1)] += second
 
 
-@inner
+@inlined
 def _add_extras(params: Parameters, rows: Rows, stats: NodeStats, row: int, cells: Ints) -> None:
     """Add one row's low words and sizes to a run of tally columns."""
     extras, low = rows.extras[at(row)], stats.low_column

@@ -146,15 +146,15 @@ def _weigh_classes(
     for i in range(len(numbers)):
         labels[i] = table.labels[numbers[i]]
         label_sum += wide(labels[i])
-    if not params.unit_weights:
+    if not params.whole_counts:
         for i in range(len(numbers)):
             summary[labels[i]] += table.weights[numbers[i]]
-            lightest = lightest if params.whole_counts else min(lightest, table.weights[numbers[i]])
-    elif len(summary) == 2:
+            lightest = min(lightest, table.weights[numbers[i]])
+    elif params.unit_weights and len(summary) == 2:
         summary[0], summary[1] = len(numbers) - label_sum, label_sum
-    else:
+    else:  # A chain of additions is quicker in integers.
         for i in range(len(numbers)):
-            counts[labels[i]] += 1
+            counts[labels[i]] += 1 if params.unit_weights else wide(table.weights[numbers[i]])
         for label in range(len(summary)):
             summary[label] = counts[label]
     return lightest

@@ -29,7 +29,7 @@ from pureforest.kernels.growth.structures import (
     Scratch,
 )
 from pureforest.runtime.arrays import Ints, at, wide
-from pureforest.runtime.compiling import inner, spliced
+from pureforest.runtime.compiling import inlined, spliced
 
 MOST_UNGUARDED_LEVELS = 10
 _STANDARD_DEVIATIONS = 3.0
@@ -85,7 +85,7 @@ def pool_rare_categories(
     return n_rare - 1
 
 
-@inner
+@inlined
 def credible_share(params: Parameters, scratch: Scratch, stats: NodeStats, keys: Ints) -> float:
     """The part to believe, from 0 to 1, of what is gained by parting these bins from each other."""
     start_left(scratch, stats, 0)
