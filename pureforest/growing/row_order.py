@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pureforest.kernels.argsorting import gathered, sort_floats
+from pureforest.kernels.argsorting import sort_floats
 from pureforest.kernels.growth.structures import RankedTable
-from pureforest.runtime.arrays import Array, Floats, read_only
+from pureforest.runtime.arrays import Array, Floats, gathered, read_only
 from pureforest.runtime.threads import threaded_map
 
 

@@ -17,7 +17,6 @@ from pureforest.growing.grafting import (
     shared_branches,
     stump,
 )
-from pureforest.kernels.argsorting import gathered
 from pureforest.kernels.growth.penalties import MOST_UNGUARDED_LEVELS
 from pureforest.kernels.growth.structures import FEATURE, MULTIWAY, ONE_VS_REST, ORDERED, SUBSET
 from pureforest.kernels.ranking import Ranked, rank_type
@@ -35,7 +34,7 @@ from pureforest.records.schema import Range, Schema
 from pureforest.records.settings import Settings
 from pureforest.records.table import NodeTable
 from pureforest.records.weighting import class_factors, grown_decision
-from pureforest.runtime.arrays import Array, Flags, Floats, Ints, offsets, positive
+from pureforest.runtime.arrays import Array, Flags, Floats, Ints, gathered, offsets, positive
 
 _STYLES = {"subset": SUBSET, "one_vs_rest": ONE_VS_REST, "multiway": MULTIWAY}
 _CACHE_BYTES = 1 << 21

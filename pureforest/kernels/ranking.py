@@ -1,10 +1,10 @@
-"""Turn a column into dense ranks. NumPy does all of it, so a table is read with no compiling."""
+"""Turn a column into dense ranks. A short one needs only NumPy, and so no compiling."""
 
 from typing import Any
 
 import numpy as np
 
-from pureforest.kernels.argsorting import parts_of, sorted_in_place
+from pureforest.kernels.argsorting import FEWEST_TO_PACK, rank_floats
 from pureforest.kernels.decimals import NARROW_FLOATS, widened
 from pureforest.runtime.arrays import Array, Floats
 
@@ -47,7 +47,11 @@ def _exact_ranks(column: Array) -> Ranked:
             if not is_float or np.array_equal(whole, column):
                 return _ranks_by_counting(whole, int(least), int(most))
     values = column.astype(np.float64, copy=False)
-    return _ranks_by_sorting(sorted_in_place(values), values)
+    if least == -np.inf and _LOWEST in values:
+        # No finite threshold can part these two, so they must not be offered as neighbours.
+        np.maximum(values, _LOWEST, out=values)
+    ranks, levels = (_ranks_by_argsort if len(values) < FEWEST_TO_PACK else rank_floats)(values)
+    return ranks.astype(rank_type(len(levels) - 1), copy=False), levels
 
 
 def rank_type(highest: int) -> np.dtype[Any]:
@@ -76,19 +80,11 @@ def _ranks_by_counting(scratch: Array, low: int, high: int) -> Ranked:
     return rank_of.take(scratch), np.add(levels, low, dtype=np.float64)
 
 
-def _ranks_by_sorting(order: Array, levels: Floats) -> Ranked:
-    if levels[0] == -np.inf and _LOWEST in levels:
-        # No finite threshold can part these two, so they must not be offered as neighbours.
-        np.maximum(levels, _LOWEST, out=levels)
-    is_new = np.empty(len(order), bool)
+def _ranks_by_argsort(values: Floats) -> Ranked:
+    order = values.argsort()
+    ascending, is_new = values.take(order), np.zeros(len(values), bool)
+    np.not_equal(ascending[1:], ascending[:-1], out=is_new[1:])
+    ranks = np.empty(len(values), np.uint32)
+    ranks[order] = is_new.cumsum(dtype=np.uint32)
     is_new[0] = True
-    np.not_equal(levels[1:], levels[:-1], out=is_new[1:])
-    n_levels = np.count_nonzero(is_new)
-    ranks = np.empty(len(order), rank_type(int(n_levels) - 1))
-    has_ties, last = n_levels < len(order), -1
-    for part in parts_of(order):
-        own = last + is_new[part].cumsum() if has_ties else np.arange(part.start, part.stop)
-        ranks[order[part].astype(np.intp, copy=False)], last = own.astype(ranks.dtype), own[-1]
-    levels = levels[is_new] if has_ties else levels
-    levels[levels.searchsorted(0.0) :][:1] += 0.0  # It may be -0.0.
-    return ranks, levels
+    return ranks, ascending[is_new] + 0.0  # -0.0 is 0.0.

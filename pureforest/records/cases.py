@@ -14,11 +14,10 @@ import numpy as np
 from attrs import field, frozen
 from attrs.converters import optional
 
-from pureforest.kernels.argsorting import parts_of
 from pureforest.kernels.ranking import dense_ranks
 from pureforest.records.columns import Columns
 from pureforest.records.schema import Schema
-from pureforest.runtime.arrays import Array, Flags, Floats, Ints, positive, read_only
+from pureforest.runtime.arrays import Array, Flags, Floats, Ints, parts_of, positive, read_only
 
 # Rows that are so many times commoner than the columns predict are copies, if they disagree on the
 # target at most this share of the times that strangers would.

@@ -16,6 +16,8 @@ wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 # An unsigned index spares compiled code the check for counting from the end.
 at: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 
+_PART = 1 << 16
+
 
 def read_only(array: Array) -> Array:
     """A view that refuses writes. Kernel inputs are passed so, for one compiled signature."""
@@ -33,6 +35,18 @@ def joined(parts: Sequence[Array]) -> Array:
     """A new array of the parts end to end. Records are copied whole, not field by field."""
     flat = np.concatenate([part.view(np.uint8) for part in parts])
     return flat.view(parts[0].dtype)
+
+
+def parts_of(array: Array) -> list[slice]:
+    """Slices that cover an array, so short that temporary arrays stay in the cache."""
+    return [slice(start, start + _PART) for start in range(0, len(array), _PART)]
+
+
+def gathered(source: Array, places: Array, room: Array) -> Array:
+    """Fill `room` with `source[places]`. Wrapping spares a check, and so lets reads overlap."""
+    for part in parts_of(places):
+        source.take(places[part], out=room[part], mode="wrap")
+    return room
 
 
 def spans(starts: Array, lengths: Array) -> Ints:

@@ -49,11 +49,12 @@ def test_long_columns_rank_exactly_however_close_their_values(scale, offset):
 
 @given(st.lists(st.floats(allow_nan=False) | st.sampled_from([0.0, -0.0, 1.0]), min_size=1))
 def test_packing_rows_into_values_sorts_any_floats(cells):
-    values = np.array(cells)
-    with mock.patch.multiple(argsorting, _FEWEST_TO_PACK=0, _PART=3):
-        order = argsorting.sorted_in_place(values)
+    with mock.patch.object(argsorting, "FEWEST_TO_PACK", 0):
+        order, values = argsorting.sort_floats(np.array(cells))
     assert sorted(order) == list(range(len(cells)))
     assert values.tolist() == [cells[row] for row in order] == sorted(cells)
+    levels, ranks = np.unique(cells, return_inverse=True)
+    assert all(map(np.array_equal, argsorting.rank_floats(np.array(cells)), (ranks, levels)))
 
 
 @given(st.integers(2, 300), st.integers(1, 2**31 - 1), st.randoms())
