@@ -1,21 +1,21 @@
 """A node table as JSON objects, made a column at a time for each type of node."""
 
-from collections.abc import Iterable, Iterator
-from itertools import pairwise, starmap
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise, starmap
 from typing import Any
 
 import numpy as np
 
 from pureforest.records.models import Tree
-from pureforest.records.packed import unpack
+from pureforest.records.packed import PackedTable, unpack
 from pureforest.records.schema import Schema
-from pureforest.records.table import NodeTable
+from pureforest.records.table import N_MOMENTS, NodeTable, end_to_end, own_numbers
 from pureforest.runtime.arrays import Array, Flags, Ints, offsets
 from pureforest.serialization import document
 from pureforest.serialization.scalars import exact
 from pureforest.serialization.schemas import holds_times
 
-_CELLS_AT_ONCE = 100_000
+_CELLS_AT_ONCE, _CELLS_BESIDE_SUMMARY = 40_000, 20
 
 
 class NodeWriter:
@@ -29,16 +29,26 @@ class NodeWriter:
         categories = (exact(each) for feature in schema.features for each in feature.categories)
         self.categories = np.fromiter(categories, object)
 
-    def batches(self, tree: Tree) -> Iterator[list[document.Layout]]:
-        """The nodes in order, a few at a time: as objects they are many times their text's size."""
-        summary = tree.packed.summary  # Whole weights are integers there, written without ".0".
-        is_large = summary.size > _CELLS_AT_ONCE  # Then it is not worth widening to floats.
-        table = unpack(tree.packed, summary[:0] if is_large else None)
-        step = max(_CELLS_AT_ONCE // summary.shape[1], 1)
-        for start in range(0, len(table), step):
-            yield self._nodes(table, summary, slice(start, start + step))
+    def batches(self, trees: Sequence[Tree]) -> Iterator[tuple[int, list[document.Layout]]]:
+        """The nodes in order, a few at a time, with the number of the first within its tree.
 
-    def _nodes(self, table: NodeTable, summary: Array, run: slice) -> list[document.Layout]:
+        As objects they are many times their text's size. A batch holds no two trees' nodes.
+        """
+        width = len(self.schema.classes) or N_MOMENTS
+        step = max(_CELLS_AT_ONCE // (width + _CELLS_BESIDE_SUMMARY), 1)
+        for run in _alike(trees, step):
+            # Whole weights are packed as integers, which are written without ".0".
+            table = end_to_end([unpack(packed, summary) for packed, summary in run])
+            sizes = [len(summary) for _, summary in run]
+            numbering = own_numbers(table, sizes)
+            for start in range(0, len(table), step):
+                nodes = self._nodes(table, *numbering, slice(start, start + step))
+                for first, stop in pairwise([0, *accumulate(sizes[:-1]), len(nodes)]):
+                    yield start, nodes[first:stop]
+
+    def _nodes(
+        self, table: NodeTable, ids: Ints, first_child: Ints, run: slice
+    ) -> list[document.Layout]:
         threshold = table.threshold[run]
         nodes = np.empty(len(threshold), object)
 
@@ -47,18 +57,19 @@ class NodeWriter:
             return found
 
         def place(layout: type[document.Layout], at: Ints, *middle: Iterable[Any]) -> None:
-            rows = _rows(summary.take(at, axis=0))
+            rows = _rows(table.summary.take(at, axis=0))
             summaries = rows if self.schema.classes else starmap(document.MomentsLayout, rows)
             figures = [table.impurity[at].tolist(), summaries]
             if table.estimates is not None:
                 layout, stored = document.ESTIMATED[layout], table.estimates[at]
                 figures.append(_rows(stored) if self.schema.classes else stored[:, 0].tolist())
-            made = map(layout, at.tolist(), *middle, *figures)
+            made = map(layout, ids[at].tolist(), *middle, *figures)
             nodes[at - run.start] = np.fromiter(made, object)
 
         def place_branches(layout: type[document.Layout], at: Ints, *cut: Iterable[Any]) -> None:
             names = self.names[table.feature[at]].tolist()
-            place(layout, at, names, *cut, _children(table, at), table.gain[at].tolist())
+            children = _children(first_child[at], table.arity[at])
+            place(layout, at, names, *cut, children, table.gain[at].tolist())
 
         place(document.LeafLayout, numbers(table.is_leaf[run]))
         if len(at := numbers(np.isfinite(threshold))):
@@ -91,6 +102,20 @@ class NodeWriter:
         return _runs(groups, first_group)
 
 
+def _alike(trees: Iterable[Tree], most: int) -> Iterator[list[tuple[PackedTable, Array]]]:
+    """Runs of trees with their summaries: one tree, or several of one form and `most` nodes."""
+    run, size, last = list[tuple[PackedTable, Array]](), 0, None
+    for tree in trees:
+        summary = tree.packed.summary
+        form = summary.dtype.kind, tree.packed.estimates is None
+        if run and (form != last or size + len(summary) > most):
+            yield run
+            run, size = [], 0
+        run.append((tree.packed, summary))
+        size, last = size + len(summary), form
+    yield run
+
+
 def _rows(matrix: Array) -> Iterator[tuple[Any, ...]]:
     """Each row as a tuple, which unlike a list soon drops out of the garbage collector's sight."""
     return zip(*[iter(matrix.ravel().tolist())] * matrix.shape[1], strict=True)
@@ -100,8 +125,7 @@ def _runs(values: Iterable[Any], starts: Ints) -> Iterator[tuple[Any, ...]]:
     return map(tuple(values).__getitem__, starmap(slice, pairwise(starts.tolist())))
 
 
-def _children(table: NodeTable, at: Ints) -> Iterator[tuple[int, ...]]:
-    first, arity = table.first_child[at], table.arity[at]
+def _children(first: Ints, arity: Ints) -> Iterator[tuple[int, ...]]:
     if arity.max() == 2:
         return zip(first.tolist(), (first + 1).tolist(), strict=True)
     return map(tuple, map(range, first.tolist(), (first + arity).tolist()))

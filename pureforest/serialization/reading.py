@@ -3,34 +3,27 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TypeVar
 
 import msgspec
-from toolz import count
 
 from pureforest.errors import FormatError, SettingsError
 from pureforest.pipeline import pipe
 from pureforest.records.decisions import DecisionRule
 from pureforest.records.models import Boosted, Forest, Model, Tree, margin_schema
 from pureforest.records.schema import Schema
-from pureforest.records.structure import check_structure
 from pureforest.serialization import document
 from pureforest.serialization.decisions import read_decision
-from pureforest.serialization.node_reading import NodeReader
+from pureforest.serialization.refusals import refusals
 from pureforest.serialization.schemas import schema_of
 from pureforest.serialization.settings import settings_reader
-from pureforest.serialization.sizes import check_bytes, check_nesting, check_nodes
+from pureforest.serialization.sizes import check_bytes, check_nesting
+from pureforest.serialization.tree_reading import packed_trees
 
 T = TypeVar("T")
 
 _OPENING_BYTES = 256
 _SAFE_RECURSION_LIMIT = 5000
-# Decoded nodes take several times the room of their text, so a very long list is counted first.
-_BYTES_WORTH_COUNTING = 100_000_000
-_ONE_PER_NODE = re.compile(rb'"impurity"\s*:')
-_ESTIMATE = re.compile(rb'"estimate"\s*:')
 
 
 class _Header(msgspec.Struct):
@@ -54,7 +47,7 @@ def from_json(text: str | bytes | bytearray) -> Model:
             "To read a file, use load."
         )
     check_bytes(len(text))
-    with _refusals("$"):
+    with refusals("$"):
         return pipe(text, _utf8, _document, _model)
 
 
@@ -140,45 +133,12 @@ def _model(written: document.Document) -> Model:
 
 
 def _trees(written: document.Document, schema: Schema, decision: DecisionRule | None) -> list[Tree]:
-    reader, read_settings, trees = NodeReader(schema), settings_reader(schema, written.version), []
+    read_settings, trees = settings_reader(schema, written.version), []
+    packed = packed_trees(schema, [tree.nodes for tree in written.trees])
     for position, tree in enumerate(written.trees):
         try:
             settings = tree.settings and read_settings(tree.settings)
-            table = reader.table(_nodes(tree.nodes, position, len(schema.classes)))
-            check_structure(schema, table)
+            trees.append(Tree(schema, settings, next(packed), decision))
         except FormatError as error:
             raise FormatError(f"Tree {position}: {error}") from None
-        trees.append(Tree.from_table(schema, table, settings, decision))
     return trees
-
-
-def _nodes(text: msgspec.Raw, position: int, classes: int) -> list[document.Layout]:
-    if len(text) > _BYTES_WORTH_COUNTING:
-        check_nodes(count(_ONE_PER_NODE.finditer(memoryview(text))), classes)
-    with _refusals(f"$.trees[{position}].nodes"):
-        try:
-            nodes = _nodes_decoder.decode(text)
-        except msgspec.ValidationError:
-            if not _ESTIMATE.search(memoryview(text)):
-                raise
-            nodes = _estimated_decoder.decode(text)
-    check_nodes(len(nodes), classes)
-    return nodes
-
-
-@contextmanager
-def _refusals(path: str) -> Iterator[None]:
-    """Turn the ways in which decoding the value at `path` can fail into a `FormatError`."""
-    try:
-        yield
-    except msgspec.DecodeError as error:
-        reason, _, place = str(error).partition(" - at `$")
-        raise FormatError(f"{reason}, at {path}{place.removesuffix('`')}.") from None
-    except UnicodeError as error:
-        raise FormatError(f"The text in {path} is not valid Unicode: {error}.") from None
-    except RecursionError:
-        raise FormatError("The document is nested far deeper than the format allows.") from None
-
-
-_nodes_decoder: msgspec.json.Decoder[list[document.Layout]] = msgspec.json.Decoder(document.Nodes)
-_estimated_decoder = msgspec.json.Decoder(document.EstimatedNodes)

@@ -61,14 +61,15 @@ def _pieces(model: Model) -> Iterator[bytes]:
         yield b'"boosting": %b,\n' % _encoder.encode(boosting)
     yield b'"trees": [\n'
     writer, reader = NodeWriter(trees[0].schema), settings_reader(trees[0].schema, document.VERSION)
-    for position, tree in enumerate(trees):
+    for tree in trees:
         check_nodes(tree.n_nodes, len(tree.schema.classes))
-        settings = _settings(tree.settings, reader)
-        yield b'%b{"settings": %b,\n"nodes": [\n' % (b",\n" if position else b"", settings)
-        for number, nodes in enumerate(writer.batches(tree)):
-            yield b",\n" * bool(number) + _lines(nodes)
-        yield b"\n]}"
-    yield b"\n]}\n"
+    openings = (b'{"settings": %b,\n"nodes": [\n' % _settings(x.settings, reader) for x in trees)
+    closing = b""
+    for first, nodes in writer.batches(trees):
+        yield b",\n" if first else closing + next(openings)
+        yield _lines(nodes)
+        closing = b"\n]},\n"
+    yield b"\n]}\n]}\n"
 
 
 def _schema(schema: Schema) -> bytes:

@@ -4,13 +4,16 @@ import warnings
 from functools import reduce
 from operator import getitem
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from attrs import evolve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pureforest as pf
 from pureforest import strategies
+from pureforest.serialization import tree_reading
 from tests.serialization.examples import (
     boosted,
     classifier,
@@ -213,6 +216,41 @@ def test_a_mutated_document_is_refused_or_is_safe_to_use(text, data):
         row = data.draw(strategies.rows(model))
         with warnings.catch_warnings(action="ignore", category=pf.DataWarning):
             assert pf.predict(model, [row])[0] == pf.predict_one(model, row)
+
+
+def outcome(text, step):
+    with mock.patch.object(tree_reading, "_BYTES_AT_ONCE", step):
+        try:
+            return pf.from_json(text)
+        except pf.FormatError as error:
+            return str(error)
+
+
+@given(strategies.models(), st.sampled_from([1, 400]), st.data())
+def test_neither_a_model_nor_its_fault_depends_on_the_batches(model, step, data):
+    text = pf.to_json(model)
+    assert outcome(text, step) == model
+    path = data.draw(st.sampled_from([x for x in places(json.loads(text)) if "nodes" in x]))
+    text = changed(json.loads(text), path, data.draw(st.sampled_from(ODD_VALUES)))
+    assert outcome(text, step) == outcome(text, 10**9)
+
+
+@pytest.mark.parametrize("step", [1, 400, 10**9])
+@pytest.mark.parametrize("example", [classifier, forest, decided])
+def test_a_sound_document_is_decoded_once(example, step):
+    text = pf.to_json(example())
+    with mock.patch.object(tree_reading, "_read", wraps=tree_reading._read) as read:
+        model = outcome(text, step)
+    assert pf.to_json(model) == text
+    assert {call.args[-1] for call in read.call_args_list} == {step}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_trees_with_and_without_estimates_lie_side_by_side(order):
+    tree = decided()
+    plain = pf.Tree.from_table(tree.schema, evolve(tree.table, estimates=None), None, tree.decision)
+    model = pf.Forest([tree, plain][::order])
+    assert pf.from_json(pf.to_json(model)) == model
 
 
 @settings(max_examples=4 * settings().max_examples)

@@ -10,7 +10,7 @@ from attrs import evolve
 
 import pureforest as pf
 from pureforest.records.limits import MAX_CLASSES
-from pureforest.serialization import node_writing, reading, sizes
+from pureforest.serialization import node_writing, reading, sizes, tree_reading
 from tests.serialization.examples import chain_of, classifier, document_of, forest
 
 MEGABYTE = 2**20
@@ -82,8 +82,8 @@ def test_too_many_classes_times_nodes_are_refused_before_any_table_is_made(monke
     text = json.dumps(document)
     with refused("50,000 classes times 20,001 nodes"):
         pf.from_json(text)
-    monkeypatch.setattr(reading, "_BYTES_WORTH_COUNTING", 0)
-    monkeypatch.delattr(reading, "_nodes_decoder")  # A very long list is not even decoded.
+    monkeypatch.setattr(tree_reading, "_BYTES_WORTH_COUNTING", 0)
+    monkeypatch.delattr(tree_reading, "_nodes_decoder")  # A very long list is not even decoded.
     with pytest.raises(pf.FormatError, match="50,000 classes times 20,001 nodes"):
         pf.from_json(text)
 
@@ -129,7 +129,7 @@ def test_many_classes_are_written_in_the_memory_of_their_text(tmp_path, classes,
     assert pf.load(tmp_path / "model.gz") == tree
 
 
-@pytest.mark.parametrize("cells", [1, 7])
+@pytest.mark.parametrize("cells", [1, 70, 600])
 @pytest.mark.parametrize("example", [classifier, forest])
 def test_the_text_does_not_depend_on_the_batches(monkeypatch, example, cells):
     expected = pf.to_json(example())
@@ -145,4 +145,4 @@ def test_loading_does_not_go_through_every_feature_for_every_tree(trees, width):
     with mock.patch.object(pf.Feature, "is_categorical", new_callable=mock.PropertyMock) as read:
         read.return_value = False
         assert pf.from_json(text) == model
-    assert trees <= read.call_count <= 3 * (trees + width)
+    assert width <= read.call_count <= 3 * (trees + width)
