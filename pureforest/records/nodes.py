@@ -15,7 +15,8 @@ Estimate = tuple[float, ...] | float
 
 
 def _estimate(given: Any) -> Estimate | None:
-    return tuple(given) if isinstance(given, Iterable) else given
+    is_plain = given is None or type(given) is float  # Asking `Iterable` is slow.
+    return given if is_plain or not isinstance(given, Iterable) else tuple(given)
 
 
 @frozen(repr=False)
@@ -89,7 +90,7 @@ def preorder(root: Node) -> Iterator[Node]:
         node = waiting.pop()
         yield node
         if isinstance(node, Branch):
-            waiting += reversed(node.children)
+            waiting += node.children[::-1]
 
 
 def fold_nodes(

@@ -1,8 +1,9 @@
 """The pair of functions that joins a tree's two forms: nested records and a flat table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import cache
+from itertools import repeat
 from math import inf, isfinite, nan
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from pureforest.records.schema import Feature, Kind, Schema
 from pureforest.records.summaries import Counts, Moments, Summary
 from pureforest.records.table import NodeTable, implied_estimates
 from pureforest.records.values import Label, to_number
-from pureforest.runtime.arrays import Floats
+from pureforest.runtime.arrays import Floats, Ints
 
 _THRESHOLD_TYPES: dict[Kind, type] = {
     "date": date,
@@ -40,25 +41,43 @@ class FlatQuestion(NamedTuple):
 
 def unfold(schema: Schema, table: NodeTable) -> tuple[Node, ...]:
     """The record of every node, numbered as in the table: the root comes first."""
-    summaries, impurity = summaries_of(schema.classes, table.summary), table.impurity.tolist()
-    nodes: list[Any] = [None] * len(table)
-    arity, first_child, gain = table.arity.tolist(), table.first_child.tolist(), table.gain.tolist()
-    stored = _stored_estimates(schema, table)
-    for index in reversed(range(len(table))):
-        if arity[index]:
-            split = Split(question_at(schema, table, index), gain[index])
-            children = nodes[first_child[index] : first_child[index] + arity[index]]
-            nodes[index] = Branch(split, children, summaries[index], impurity[index], stored[index])
+    # From the last node back. Lists of the columns would slow each pass of the garbage collector.
+    branches = table.arity.nonzero()[0][::-1]
+    splits = map(Split, _questions(schema, table, branches), table.gain[branches].data)
+    figures = zip(
+        reversed(summaries_of(schema.classes, table.summary)),
+        table.impurity[::-1].data,
+        _stored_estimates(schema, table),
+        strict=False,
+    )
+    nodes: list[Node] = []
+    claimed = 0
+    for arity, (summary, impurity, estimate) in zip(table.arity[::-1].data, figures, strict=True):
+        if arity:
+            children = nodes[claimed : (claimed := claimed + arity)][::-1]
+            nodes.append(Branch(next(splits), children, summary, impurity, estimate))
         else:
-            nodes[index] = Leaf(summaries[index], impurity[index], stored[index])
-    return tuple(nodes)
+            nodes.append(Leaf(summary, impurity, estimate))
+    return tuple(reversed(nodes))
 
 
-def _stored_estimates(schema: Schema, table: NodeTable) -> list[Any]:
+def _questions(schema: Schema, table: NodeTable, branches: Ints) -> Iterator[Question]:
+    """`question_at` each branch. The usual question needs only three columns, read at once."""
+    names = [each.name if each.kind == "number" else None for each in schema.features]
+    columns = (each[branches].data for each in (table.feature, table.threshold, table.missing))
+    for branch, feature, threshold, missing in zip(branches.data, *columns, strict=True):
+        if (name := names[feature]) is not None and threshold < inf:
+            yield Question(name, AtMost(threshold, missing))
+        else:
+            yield question_at(schema, table, branch)
+
+
+def _stored_estimates(schema: Schema, table: NodeTable) -> Iterator[Any]:
+    """From the last node back."""
     if table.estimates is None:
-        return [None] * len(table)
+        return repeat(None)
     estimates: list[Any] = (table.estimates if schema.classes else table.estimates[:, 0]).tolist()
-    return estimates
+    return iter(estimates[::-1])
 
 
 def summaries_of(classes: tuple[Label, ...], rows: Floats) -> list[Summary]:
