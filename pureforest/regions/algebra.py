@@ -25,6 +25,8 @@ from pureforest.regions.conditions import (
 
 T = TypeVar("T")
 
+_NO_PATH: Mapping[str, Condition] = {}
+
 
 def _binding(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
     return tuple(each for each in conditions if not (each.missing and each.has_all_values))
@@ -80,12 +82,6 @@ def _clause(complete: Container[str], condition: Condition) -> str:
     return condition.text(condition.missing and condition.feature.name not in complete)
 
 
-def narrowed(path: Mapping[str, Condition], step: Condition) -> dict[str, Condition]:
-    """A path's conditions, by feature, after one more step."""
-    name = step.feature.name
-    return {**path, name: path[name] & step if name in path else step}
-
-
 def merged(conditions: Iterable[Condition]) -> Region:
     """The region with one condition for each feature, in the order of their first mention."""
     path: dict[str, Condition] = {}
@@ -95,11 +91,15 @@ def merged(conditions: Iterable[Condition]) -> Region:
     return Region(path.values())
 
 
-def child_conditions(schema: Schema, table: NodeTable, branch: int) -> tuple[Condition, ...]:
-    """The cells that a branch sends to each of its children."""
+def child_conditions(
+    schema: Schema, table: NodeTable, branch: int, path: Mapping[str, Condition] = _NO_PATH
+) -> tuple[Condition, ...]:
+    """The cells that a branch sends to each child, of those that the `path` to it lets through."""
     position, threshold = table.feature.item(branch), table.threshold.item(branch)
+    feature = schema.features[position]
+    arriving = path.get(feature.name)
     if threshold < inf:
-        return _sides(schema.features[position], threshold, table.missing.item(branch))
+        return _sides(feature, threshold, table.missing.item(branch), arriving)
     members = slice(table.member_start.item(branch), table.member_start.item(branch + 1))
     categories, children = table.member_category[members], table.member_child[members]
     question = FlatQuestion(
@@ -110,7 +110,8 @@ def child_conditions(schema: Schema, table: NodeTable, branch: int) -> tuple[Con
         table.otherwise.item(branch),
         tuple(zip(categories.tolist(), children.tolist(), strict=True)),
     )
-    return question_conditions(schema, question)
+    steps = question_conditions(schema, question)
+    return steps if arriving is None else tuple([arriving & step for step in steps])
 
 
 def question_conditions(schema: Schema, question: FlatQuestion) -> tuple[Condition, ...]:
@@ -133,10 +134,18 @@ def question_conditions(schema: Schema, question: FlatQuestion) -> tuple[Conditi
     )
 
 
-def _sides(feature: Feature, threshold: float, missing: int) -> tuple[Interval, Interval]:
+def _sides(
+    feature: Feature, threshold: float, missing: int, within: Condition | None = None
+) -> tuple[Interval, Interval]:
+    low, high, low_closed, high_closed, has_gaps = -inf, inf, True, True, True
+    if isinstance(within, Interval):
+        low, high, has_gaps = within.low, within.high, within.missing
+        low_closed, high_closed = within.low_closed, within.high_closed
+    top, top_closed = (high, high_closed) if high <= threshold else (threshold, True)
+    bottom, bottom_closed = (low, low_closed) if low > threshold else (threshold, False)
     return (
-        Interval(feature, -inf, threshold, True, True, missing == 0),
-        Interval(feature, threshold, inf, False, True, missing == 1),
+        Interval(feature, low, top, low_closed, top_closed, has_gaps and missing == 0),
+        Interval(feature, bottom, high, bottom_closed, high_closed, has_gaps and missing == 1),
     )
 
 
@@ -164,9 +173,9 @@ def _leaf_paths(tree: Tree, view: Callable[[Condition], T]) -> Iterator[tuple[in
         if is_leaf[node]:
             yield node, views.values()
             continue
-        steps = child_conditions(tree.schema, table, node)
+        steps = child_conditions(tree.schema, table, node, path)
         name = steps[0].feature.name
         for side in reversed(range(len(steps))):
-            below = narrowed(path, steps[side])
-            if not (own := below[name]).is_empty:
-                waiting.append((first_child[node] + side, below, {**views, name: view(own)}))
+            if not (own := steps[side]).is_empty:
+                child = first_child[node] + side
+                waiting.append((child, {**path, name: own}, {**views, name: view(own)}))

@@ -3,7 +3,6 @@
 Both kinds meet with `&`, and answer `in` for a cell encoded as in `Cells`.
 """
 
-from itertools import filterfalse
 from math import inf
 
 from attrs import frozen
@@ -54,7 +53,7 @@ class Interval:
         first, last = EXTREMES[self.feature.kind]
         least = self.low if self.low_closed else following(self.feature, self.low)
         most = self.high if self.high_closed else preceding(self.feature, self.high)
-        return max(least, first), min(most, last)
+        return least if least >= first else first, most if most <= last else last
 
     @property
     def has_values(self) -> bool:
@@ -145,12 +144,13 @@ class CategorySet:
         """The positions of the known categories inside, ascending."""
         if not self.others:
             return sorted(self.listed)
-        return list(filterfalse(self.listed.__contains__, range(len(self.feature.categories))))
+        return [each for each in range(len(self.feature.categories)) if each not in self.listed]
 
     @property
     def categories(self) -> tuple[Label, ...]:
         """The known categories inside, in the feature's order."""
-        return tuple(map(self.feature.categories.__getitem__, self.positions))
+        known = self.feature.categories
+        return tuple([known[each] for each in self.positions])
 
     @property
     def excluded(self) -> tuple[Label, ...]:
@@ -236,4 +236,5 @@ def _or_missing(is_named: bool, text: str) -> str:
 
 
 def _braced(categories: tuple[Label, ...]) -> str:
-    return f"{{{', '.join(map(spelled, categories))}}}"
+    names = [each if type(each) is str else spelled(each) for each in categories]
+    return f"{{{', '.join(names)}}}"

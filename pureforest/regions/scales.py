@@ -47,6 +47,8 @@ def preceding(feature: Feature, number: float) -> float:
 
 def value_of(feature: Feature, number: float) -> Ordered:
     """The value that a row would hold: `Feature.value`, but exact for every number on the scale."""
+    if feature.kind == "number":
+        return number
     # The greatest value of these two types rounds up to a float that the type cannot hold.
     if feature.kind == "duration" and number == EXTREMES["duration"][1]:
         return timedelta.max

@@ -18,7 +18,7 @@ from pureforest.records.cells import Cells
 from pureforest.records.models import Model, Tree, derived, kept_table, trees_of
 from pureforest.records.pooling import families
 from pureforest.records.schema import Feature, Schema
-from pureforest.regions.algebra import child_conditions, narrowed
+from pureforest.regions.algebra import child_conditions
 from pureforest.regions.conditions import Condition, Interval
 from pureforest.runtime.arrays import Array, Flags
 from pureforest.tables.matching.layouts import places_in
@@ -119,16 +119,16 @@ def _in_tree(tree: Tree, mover: Mover, wanted: _Wanted) -> Moves | None:
         cost, node, path, moves = heappop(waiting)
         if table.is_leaf[node]:
             return moves
-        steps = enumerate(child_conditions(tree.schema, table, node), table.first_child.item(node))
-        for child, step in steps:
+        steps = child_conditions(tree.schema, table, node, path)
+        for child, step in enumerate(steps, table.first_child.item(node)):
             if not promising[child]:
                 continue
-            below, name = narrowed(path, step), step.feature.name
-            if mover.is_in(below[name]):
-                heappush(waiting, (cost, child, below, moves))
-            elif mover.can_move(below[name]):
-                needed = {**moves, name: mover.move(below[name])}
-                heappush(waiting, (total_cost(needed), child, below, needed))
+            name = step.feature.name
+            if mover.is_in(step):
+                heappush(waiting, (cost, child, {**path, name: step}, moves))
+            elif mover.can_move(step):
+                needed = {**moves, name: mover.move(step)}
+                heappush(waiting, (total_cost(needed), child, {**path, name: step}, needed))
     return None
 
 

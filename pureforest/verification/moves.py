@@ -132,7 +132,7 @@ class _Steps:
         steps = _DECIMAL_STEPS if feature.kind == "number" else _TIME_STEPS
         ends = ranges[self.position] if ranges else None
         with np.errstate(all="ignore"):
-            values = np.append(2 * derived(model, thresholds)[self.position], ends or ())
+            values = np.concatenate([2 * derived(model, thresholds)[self.position], ends or ()])
             # A few values rule out most steps.
             for at in _are_multiples(feature, values[:_GLANCE], steps).nonzero()[0].tolist():
                 if len(values) <= _GLANCE or _are_multiples(feature, values, steps[at : at + 1]):
@@ -150,4 +150,4 @@ def _are_multiples(feature: Feature, values: Floats, steps: tuple[_Step, ...]) -
     error = np.abs(values) * _THRESHOLD_ERROR + _NEARLY_ZERO if feature.kind == "number" else 2
     above, below = _columns(steps)
     are_off = np.abs(values - np.rint(values * below / above) * above / below) > error
-    return np.asarray(~are_off.any(axis=1))
+    return np.asarray(~np.logical_or.reduce(are_off, axis=1))
