@@ -1,8 +1,7 @@
 """The few features that most pushed each row to its own answer."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,14 +87,15 @@ def reasons(
     loan is declined, mainly because income is 21,000.
     """
     trees_of(model, "reasons")
-    most, found = whole_number("top", top, least=1), dict[int, Reasons]()
-    for group, answers, part in by_own_class(model, inputs_of(model, rows), threads):
+    most, inputs = whole_number("top", top, least=1), inputs_of(model, rows)
+    found = np.empty(inputs.n_rows, object)
+    for group, answers, part in by_own_class(model, inputs, threads):
         pushes = part.values
         if part.label is None:
             pushes = pushes * np.sign(pushes.sum(axis=1, keepdims=True))
-        made = map(partial(Reasons, model.schema.target), answers, _strongest(part, pushes, most))
-        found.update(zip(group.tolist(), made, strict=True))
-    return tuple(map(found.__getitem__, range(len(found))))
+        made = map(Reasons, repeat(model.schema.target), answers, _strongest(part, pushes, most))
+        found[group] = np.fromiter(made, object)
+    return tuple(found.tolist())
 
 
 def by_own_class(model: Model, inputs: Inputs, threads: int | None) -> list[_Group]:
@@ -134,8 +134,10 @@ def _strongest(
     cells, coded = numbers.astype(object), (is_coded[features] | np.isnan(numbers)).nonzero()[0]
     places = (first + rows[coded]).tolist(), features[coded].tolist()
     cells[coded] = np.fromiter(map(found.inputs.value, *places), object)
-    listed = map(Reason._make, zip(names, cells, values[rows, features].tolist(), strict=True))
-    return (tuple(islice(listed, count)) for count in is_listed.sum(axis=1).tolist())
+    fields = zip(names, cells.tolist(), values[rows, features].tolist(), strict=True)
+    # As `Reason._make` does, but with no call of Python code for each.
+    listed = map(tuple.__new__, repeat(Reason), fields)
+    return map(tuple, map(islice, repeat(listed), is_listed.sum(axis=1).tolist()))
 
 
 def total(found: Contributions, row: int) -> float:

@@ -22,10 +22,11 @@ from pureforest.reading.ensemble_explanations import EnsembleExplanation, explai
 from pureforest.reading.wording import braced, question_text, shown
 from pureforest.records.cells import UNSEEN
 from pureforest.records.models import Ensemble, Model, Tree, derived, kept_table, trees_of
-from pureforest.records.questions import Cut, Groups, Question
+from pureforest.records.questions import Groups, Question
 from pureforest.records.schema import Feature
 from pureforest.records.unfolding import question_at
-from pureforest.records.values import plain
+from pureforest.records.values import Label, plain
+from pureforest.tables.containers.dispatch import plain_row
 from pureforest.tables.matching.rows import encode_row, row_values
 
 Grounds = Literal["value", "missing", "unseen", "unlisted"]
@@ -124,15 +125,21 @@ def explain(model: Model, /, row: Any) -> Explanation | EnsembleExplanation:
 
 
 def _explain_tree(tree: Tree, row: Any) -> Explanation:
-    schema = tree.schema
+    schema, row = tree.schema, plain_row(row)
     cells = encode_row(schema, row, tree.asked)
     path, values = path_of(tree, cells), row_values(schema, row)
     steps, branch_at = [], derived(tree, _branches)
+    facts: dict[int, tuple[Any, Grounds]] = {}  # A long path asks of each feature many times.
     for branch, reached in pairwise(path):
         question, position, first_child = branch_at(branch)
-        child = reached - first_child
-        reason = _reason(schema.features[position], question.cut, cells[position], child)
-        value = None if reason == "missing" else plain(values[question.feature])
+        cell, child, cut = cells[position], reached - first_child, question.cut
+        if position not in facts:
+            facts[position] = (
+                (None, "missing") if isnan(cell) else (plain(values[question.feature]), "value")
+            )
+        value, reason = facts[position]
+        if type(cut) is Groups and reason == "value":
+            reason = _grounds(schema.features[position], cut.groups[child], cell)
         steps.append(Decision(question, value, child, reason))
     conclusion = conclusion_fields(tree, path[-1])
     return Explanation(*conclusion, schema.target, tuple(steps), path[-1], derived(tree, _notes))
@@ -141,12 +148,9 @@ def _explain_tree(tree: Tree, row: Any) -> Explanation:
 def _branches(tree: Tree) -> Callable[[int], tuple[Question, int, int]]:
     """A branch's question, feature and first child. Rows share the top of their paths."""
     schema, table = tree.schema, kept_table(tree)
+    features, first_children = table.feature.data, table.first_child.data
     return lru_cache(_BRANCHES_REMEMBERED)(
-        lambda at: (
-            question_at(schema, table, at),
-            table.feature.item(at),
-            table.first_child.item(at),
-        )
+        lambda at: (question_at(schema, table, at), features[at], first_children[at])
     )
 
 
@@ -154,11 +158,8 @@ def _notes(tree: Tree) -> tuple[str, ...]:
     return tuple(decision_notes(tree.schema, tree.decision))
 
 
-def _reason(feature: Feature, cut: Cut, cell: float, child: int) -> Grounds:
-    if isnan(cell):
-        return "missing"
-    if not isinstance(cut, Groups):
-        return "value"
+def _grounds(feature: Feature, group: tuple[Label, ...], cell: float) -> Grounds:
+    """Why a category went with a group."""
     if cell == UNSEEN:
         return "unseen"
-    return "value" if feature.categories[int(cell)] in cut.groups[child] else "unlisted"
+    return "value" if feature.categories[int(cell)] in group else "unlisted"

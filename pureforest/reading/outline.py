@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from sys import maxsize
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from pureforest.reading.conclusions import (
 from pureforest.reading.edges import Edge, Edges
 from pureforest.reading.wording import figure, shown
 from pureforest.records.criteria import CRITERIA
-from pureforest.records.models import Tree, kept_table
+from pureforest.records.models import Tree, derived, kept_table
 from pureforest.records.packed import topmost
 from pureforest.records.values import counted
 
@@ -62,7 +62,7 @@ def window_for(tree: Tree, max_depth: int | None, most: Window, leaves: int) -> 
     """The depth that was asked for; or else as much of `most` as ends in so many `leaves`."""
     if max_depth is not None:
         return most._replace(depth=depth_limit(tree, max_depth), children=maxsize)
-    shape, level, ends = _Shape(tree), [0], 1
+    shape, level, ends = derived(tree, _Shape), [0], 1
     for depth in range(most.depth):
         families = [
             shape.children(each)[: most.children] for each in filter(shape.is_branch, level)
@@ -76,16 +76,17 @@ def window_for(tree: Tree, max_depth: int | None, most: Window, leaves: int) -> 
 
 def caption(tree: Tree, window: Window) -> str:
     """What the tree predicts, its size, and where it is folded if it is."""
-    folded = f", shown to depth {window.depth:,}" if window.depth < tree.depth else ""
+    depth = len(derived(tree, _Shape).level_ends) - 1
+    folded = f", shown to depth {window.depth:,}" if window.depth < depth else ""
     leaves = counted(tree.n_leaves, "leaf", "leaves")
-    return f"{shown(tree.schema.target)}: {leaves}, depth {tree.depth:,}{folded}"
+    return f"{shown(tree.schema.target)}: {leaves}, depth {depth:,}{folded}"
 
 
 def outline(tree: Tree, window: Window) -> tuple[Iterator[OutlineItem], Callable[[], list[str]]]:
     """The items within the window, each one before its children; and then the notes on them."""
-    shape = _Shape(tree)
-    if tree.n_nodes > _WORTH_CUTTING and (size := shape.size(window.depth)) < tree.n_nodes:
-        tree = evolve(tree, packed=topmost(tree.packed, size))
+    shape = derived(tree, _Shape)
+    if tree.n_nodes > _WORTH_CUTTING and window.depth < len(shape.level_ends) - 1:
+        tree = evolve(tree, packed=topmost(tree.packed, shape.level_ends[window.depth]))
     edges = Edges(tree, window.room)
 
     def notes() -> list[str]:
@@ -111,12 +112,13 @@ class _Shape:
     def children(self, branch: int) -> range:
         return range(self._children[branch], self._below(branch + 1)[1])
 
-    def size(self, depth: int) -> int:
-        """The nodes down to this depth."""
-        stop = 1
-        while depth and stop < len(self._children):
-            depth, stop = depth - 1, self._below(stop)[1]
-        return stop
+    @cached_property
+    def level_ends(self) -> list[int]:
+        """The number of nodes down to each depth."""
+        ends = [1]
+        while ends[-1] < len(self._children):
+            ends.append(self._below(ends[-1])[1])
+        return ends
 
     def hidden(self, start: int, stop: int) -> str:
         """What lies at and under a run of siblings."""
@@ -145,11 +147,11 @@ def _items(tree: Tree, window: Window, edges: Edges, shape: _Shape) -> Iterator[
     capacity = _CELLS_REMEMBERED // max(len(schema.classes), 1) if table.estimates is None else 0
     rows = np.ascontiguousarray(table.summary).view(f"V{table.summary[0].nbytes}").ravel()
 
-    def described(node: int) -> tuple[Conclusion, str, str]:
+    def described(node: int, row: bytes) -> tuple[Conclusion, str, str]:
         conclusion = Conclusion(*conclusion_fields(tree, node))
         words = conclusion, prediction_text(conclusion), tally_text(conclusion, window.classes)
         if len(remembered) < capacity:
-            remembered[rows.item(node)] = words
+            remembered[row] = words
         return words
 
     impurity_text = cache(lambda impurity: f"{measure} {figure(impurity)}")
@@ -162,7 +164,7 @@ def _items(tree: Tree, window: Window, edges: Edges, shape: _Shape) -> Iterator[
             yield item
             continue
         node, parent, depth, is_last, (answer, reach) = item
-        conclusion, headline, tally = remembered.get(rows.item(node)) or described(node)
+        conclusion, headline, tally = remembered.get(row := rows.item(node)) or described(node, row)
         measures = impurity_text(impurities[node])
         arity, hidden = arities[node], ""
         if is_open := arity > 0 and depth < window.depth:
