@@ -4,6 +4,7 @@ import pickle
 from copy import copy
 from functools import partial
 from itertools import cycle
+from math import floor, inf
 from operator import attrgetter
 
 import numpy as np
@@ -94,6 +95,28 @@ def verbs():
     return at_three_sizes(_on_a_deep_tree, (100, 40_000, 400_000), "rows")
 
 
+def _leaf_rules(tree, names, levels):
+    """Each leaf's bounds in words, with codes named by their `levels`. Leaves share the words."""
+    left, right = tree.children_left.tolist(), tree.children_right.tolist()
+    features, thresholds = tree.feature.tolist(), tree.threshold.tolist()
+    rules, waiting = {}, [(0, {}, {})]
+    while waiting:
+        node, bounds, words = waiting.pop()
+        if left[node] < 0:
+            rules[node] = " and ".join(words.values())
+            continue
+        name, cut = names[features[node]], thresholds[node]
+        low, high = bounds.get(name, (-1, len(levels[name])) if name in levels else (-inf, inf))
+        for child, ends in ((left[node], (low, cut)), (right[node], (cut, high))):
+            if name in levels:
+                inside = levels[name][floor(ends[0]) + 1 : floor(ends[1]) + 1]
+                text = f"{name} in {{{', '.join(inside)}}}"
+            else:
+                text = f"{ends[0]} < {name} <= {ends[1]}"
+            waiting.append((child, {**bounds, name: ends}, {**words, name: text}))
+    return pd.Series(rules)
+
+
 def _on_untidy_rows(rows):
     """The peer has the table as float32 codes, and ours as a `Dataset`."""
     table, label, number = orders(rows)
@@ -107,6 +130,7 @@ def _on_untidy_rows(rows):
     fitted = peers.sklearn_tree(cells, label, **their_limit)()
     fitted_regression = peers.sklearn_tree(cells, number, regression=True, **their_limit)()
     anew = partial(_anew, tree)
+    levels = {name: sorted(set(table[name])) for name in ("channel", "town")}
 
     def split(splitter):
         return [
@@ -122,6 +146,10 @@ def _on_untidy_rows(rows):
     def intervals():
         errors = np.abs(fitted_regression.predict(cells) - number)
         return fitted_regression.predict(cells)[:, None] + np.quantile(errors, 0.9) * np.r_[-1, 1]
+
+    def segments():
+        figures = pd.Series(label).groupby(fitted.apply(cells)).agg(["size", "mean", "sem"])
+        return figures.assign(rule=_leaf_rules(fitted.tree_, list(table), levels))
 
     return {
         "folds, by groups": (
@@ -159,10 +187,7 @@ def _on_untidy_rows(rows):
             ),
             scores,
         ),
-        "segments": (
-            anew(pf.segments(data=data)),
-            lambda: pd.Series(label).groupby(fitted.apply(cells)).agg(["size", "mean", "sem"]),
-        ),
+        "segments": (anew(pf.segments(data=data)), segments),
         "importances, on data": (anew(pf.importances(data=data)), None),
         "permutation_importances, AUC": (
             anew(pf.permutation_importances(data=data, score="auc")),
@@ -211,6 +236,16 @@ def _on_ensembles(trees):
     def shap_values():
         return booster.predict(xgboost.DMatrix(rows), pred_contribs=True)
 
+    def reasons():
+        """Each row's class, and the name, cell and SHAP value of its three strongest features."""
+        values = shap_values()
+        classes, values = values.sum(axis=1) > 0, values[:, :-1]
+        pushes = np.where(classes[:, None], values, -values)
+        top = (-pushes).argsort()[:, :3]
+        picked = (np.take_along_axis(each, top, 1) for each in (rows, pushes))
+        columns = (each.tolist() for each in (np.array(list(named), object)[top], *picked))
+        return list(zip(classes.tolist(), map(tuple, map(zip, *columns)), strict=True))
+
     return {
         "from_xgboost, shap": (
             partial(pf.from_xgboost, booster),
@@ -236,7 +271,7 @@ def _on_ensembles(trees):
         ),
         "importances, on data": (anew(pf.importances(data=data)), None),
         "contributions, XGBoost": (anew(pf.contributions(rows=rows)), shap_values),
-        "reasons, XGBoost": (anew(pf.reasons(rows=rows)), lambda: shap_values().argsort()),
+        "reasons, XGBoost": (anew(pf.reasons(rows=rows)), reasons),
         "explain": (partial(pf.explain, boosted, row), None),
         "bounds, near a row": (anew(pf.bounds(where=near)), None),
         "prove, near a row": (anew(pf.prove(claim=pf.Always(answer, near))), None),
