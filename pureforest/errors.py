@@ -73,14 +73,14 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 def flag(name: str, value: object) -> bool:
     """The option as a `bool`, or a `SettingsError` that names it."""
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, (bool, np.bool_)):
         raise SettingsError(f"{name} must be True or False; got {value!r}.")
     return bool(value)
 
 
 def whole_number(name: str, value: object, least: int = 0) -> int:
     """The option as an `int`, or a `SettingsError` that names it."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise SettingsError(f"{name} must be a whole number, {least} or more; got {value!r}.")
     return int(value)
 

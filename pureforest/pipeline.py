@@ -75,7 +75,9 @@ def verb(function: Callable[Concatenate[A, P], B]) -> Verb[A, P, B]:
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        if kwargs and not names.issuperset(kwargs):
+        if args and not kwargs:
+            return function(*args)  # type: ignore[call-arg]
+        if not names.issuperset(kwargs):
             raise TypeError(_unknown_keyword(function.__name__, signature, kwargs))
         if args:
             return function(*args, **kwargs)

@@ -30,6 +30,8 @@ MaxFeatures = int | float | Literal["auto", "sqrt", "log2"] | None
 
 # An executor that cannot keep the table is sent it with every task, so its tasks are few.
 _TASKS_PER_CORE = 4
+# If a tree searches fewer cells at its root, threads would only queue for the interpreter.
+_CELLS_WORTH_THREADS = 1500
 
 
 @frozen(eq=False)
@@ -120,7 +122,8 @@ def _features_drawn(schema: Schema, max_features: MaxFeatures) -> int:
 
 
 def _on_threads(job: _Job, positions: Sequence[int], threads: int) -> Iterator[Tree]:
-    workers = min(threads, len(positions))
+    cells = len(job.training.target) * job.sample.max_features
+    workers = min(threads, len(positions)) if cells >= _CELLS_WORTH_THREADS else 1
     return threaded_map(lambda each: job.grow(each, threads // workers), positions, workers)
 
 

@@ -16,6 +16,7 @@ from pureforest.kernels.growth.row_copies import END, MOST_NESTED, RowCopy
 from pureforest.kernels.growth.sorting import WIDEST_DIGIT
 from pureforest.kernels.growth.structures import (
     CLOSED,
+    FEATURE,
     FIRST_SIZE,
     N_OPEN,
     OPEN,
@@ -28,6 +29,7 @@ from pureforest.kernels.growth.structures import (
     Rows,
     Scratch,
 )
+from pureforest.kernels.ranking import RANK_TYPES
 from pureforest.records.cases import are_whole
 from pureforest.records.settings import Settings
 from pureforest.records.table import N_MOMENTS
@@ -116,8 +118,8 @@ class Grower:
             is_narrow = classes > _FEW_CLASSES or weights is not row_weights
             heaviest = np.bincount(labels, row_weights).max() if is_narrow else total
             self._summary_type = np.min_scalar_type(int(heaviest))
-        unordered = data.features["n_levels"][data.features["style"] != ORDERED]
-        self._most_categories, self._all_categories = unordered.max(initial=0), unordered.sum()
+        unordered = data.features["n_levels"][data.features["style"] != ORDERED].tolist()
+        self._most_categories, self._all_categories = max(unordered, default=0), sum(unordered)
         levels = min(params.max_depth, self.n_rows.bit_length())
         self._grow = grow.sized(_STEPS_PER_CELL * self.n_rows * self.cells_per_row * max(levels, 1))
         self._idle: list[Workspace] = []
@@ -171,11 +173,7 @@ class Grower:
         def ints(size: int) -> Ints:
             return np.empty(size, np.int64)
 
-        width, stride, categories = (
-            self._summary_width,
-            self._stride,
-            int(self._most_categories) + 1,
-        )
+        width, stride, categories = self._summary_width, self._stride, self._most_categories + 1
         n_bins = max(min(_MOST_BINS, 2 * self.n_rows + END_BINS), categories)
         n_counters = max(1 << WIDEST_DIGIT, categories)
         spare = ints(self.n_rows + 1)
@@ -209,16 +207,17 @@ class Grower:
             members=ints(2 * n_counters + 4 * n_closed),
             used=ints(3),
         )
-        return Workspace(
-            scratch, self.new_splits(), buffers, _new_copy(self._table, self._copy_rows)
-        )
+        copy = _new_copy(self._table, self._copy_rows) if self._copy_rows else _NO_COPY
+        return Workspace(scratch, self.new_splits(), buffers, copy)
 
 
 def _rows_in_a_copy(data: TrainingData, threads: int) -> int:
     """One copy for each thread adds a quarter of the table at most."""
+    if not data.copies_rows:
+        return 0
     size = sum(pool.nbytes for pool in data.pools)
     parts = max(_FEWEST_COPIES_PER_TABLE, _COPIES_PER_THREAD * threads, size // _LARGEST_COPY)
-    return len(data.target) // parts if data.copies_rows else 0
+    return len(data.target) // parts
 
 
 def _new_copy(table: RankedTable, n_rows: int) -> RowCopy:
@@ -230,3 +229,16 @@ def _new_copy(table: RankedTable, n_rows: int) -> RowCopy:
     return RowCopy(
         RankedTable._make(rooms), RankedTable._make(map(read_only, rooms)), origins, nest
     )
+
+
+# With room for no row it is never written to, so all can share it.
+_NO_COPY = _new_copy(
+    RankedTable(
+        *(np.empty((0, 0), kind) for kind in RANK_TYPES),
+        features=read_only(np.empty(0, FEATURE)),
+        labels=np.empty(0, np.int32),
+        sizes=np.empty((SIZE_COLUMNS, 0), np.int64),
+        **dict.fromkeys(("values", "weights", "row_weights", "cases"), np.empty(0)),
+    ),
+    n_rows=0,
+)

@@ -19,13 +19,13 @@ def sizes_for(data: TrainingData, settings: Settings, row_weights: Floats) -> tu
     limits = _limits(settings)
     counts_rows = CRITERIA[settings.criterion].by_ratio or max(limits) >= 1
     if data.class_factors is None:
-        tallies_will_do = not counts_rows or are_whole(data.weights)
+        tallies_will_do = not counts_rows or data.has_whole_weights
     else:
         tallies_will_do = not (counts_rows or any(limits))
     total = float(row_weights.sum())
     if tallies_will_do:
         return _NO_SIZES, total
-    rows = row_weights if are_whole(data.weights) else _times_drawn(row_weights, data.weights)
+    rows = row_weights if data.has_whole_weights else _times_drawn(row_weights, data.weights)
     sizes = np.rint([rows, row_weights / total * _ALL_WEIGHT]).astype(np.int64)
     return sizes, float(sizes[WEIGHT].sum())
 
@@ -35,7 +35,7 @@ def parameters_for(
 ) -> Parameters:
     """`weights` include the class weights, and `total_size` is what `sizes_for` gave."""
     criterion, sample, limits = CRITERIA[settings.criterion], settings.sample, _limits(settings)
-    is_whole = are_whole(weights)
+    is_whole = data.has_whole_weights if weights is data.weights else are_whole(weights)
     seed = np.random.SeedSequence([sample.seed, sample.position, 1]) if sample else None
     depth = _NO_DEPTH_LIMIT if settings.max_depth is None else settings.max_depth
     least = [each * (total_size if each < 1 else 1) * (1 - TIE) for each in limits]

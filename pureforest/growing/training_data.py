@@ -7,7 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import frozen
 
 from pureforest.errors import SettingsError
 from pureforest.growing.grafting import (
@@ -30,7 +30,7 @@ from pureforest.records.decisions import Costs
 from pureforest.records.models import Tree
 from pureforest.records.options import StartedSettings
 from pureforest.records.questions import Question
-from pureforest.records.schema import Range, Schema
+from pureforest.records.schema import Kind, Range, Schema
 from pureforest.records.settings import Settings
 from pureforest.records.table import NodeTable
 from pureforest.records.weighting import class_factors, grown_decision
@@ -70,6 +70,7 @@ class TrainingData:
     n_categories: Ints
     target: Array
     weights: Floats
+    has_whole_weights: bool
     decision: Costs | None
     class_factors: Floats | None
     cases: Cases | None
@@ -77,7 +78,7 @@ class TrainingData:
 
     @cached_property
     def row_weight(self) -> float:
-        return mean_row_weight(self.weights)
+        return 1.0 if self.has_whole_weights else mean_row_weight(self.weights)
 
     def cases_per_row(self, weights: Floats, is_bootstrap: bool) -> Floats:
         """For the engine: nothing if each row is one case, and else sums that are exact."""
@@ -123,12 +124,13 @@ def prepare(
     columns, bottoms = data.columns, data.columns.all_levels
     if settings.max_bins is not None:
         columns, bottoms = _binned(data, weights, settings.max_bins, threads)
-    schema = evolve(data.schema, ranges=_ranges(data, weights), complete=_complete(data, weights))
-    kinds = np.array([each.kind for each in schema.features], str)
+    rows = None if np.count_nonzero(weights) == len(weights) else positive(weights)
+    schema = data.schema.as_trained(_ranges(data, rows), _complete(data, rows))
+    kinds = [each.kind for each in schema.features]
     n_categories = np.array([len(each.categories) for each in schema.features], np.int64)
-    features = _features(schema, columns, kinds == "category", settings)
+    features = _features(schema, columns, kinds, settings)
     is_guarded = settings.guard_categories and any(
-        features["n_levels"][kinds == "category"] > MOST_UNGUARDED_LEVELS
+        features["n_levels"][features["style"] != ORDERED] > MOST_UNGUARDED_LEVELS
     )
     is_large = sum(pool.nbytes for pool in columns.pools) > _CACHE_BYTES
     # Copying rows would take every feature for the sake of a few. Whole rows stay in the cache too.
@@ -143,10 +145,11 @@ def prepare(
         tops=columns.all_levels,
         bottoms=bottoms,
         features=features,
-        kinds=kinds,
+        kinds=np.array(kinds, str),
         n_categories=n_categories,
         target=data.target,
         weights=data.weights,
+        has_whole_weights=are_whole(data.weights),
         decision=decision,
         class_factors=factors,
         cases=data.cases if is_guarded else None,
@@ -173,12 +176,15 @@ def _start(data: Dataset, start: Question | Tree) -> Start:
     return Start(table, leaves_of(top, Cells(len(data), len(schema.features), columns)))
 
 
-def _features(schema: Schema, columns: Columns, unordered: Flags, settings: Settings) -> Array:
+def _features(schema: Schema, columns: Columns, kinds: list[Kind], settings: Settings) -> Array:
     features = np.zeros(len(columns), FEATURE)
     features["pool"], features["slot"] = columns.pool, columns.slot
-    features["n_levels"] = columns.level_start[1:] - columns.level_start[:-1]
-    features["style"] = np.where(unordered, _STYLES[settings.categories], ORDERED)
-    features["member_start"] = offsets(features["n_levels"] * unordered)[:-1]
+    features["n_levels"] = columns.n_levels
+    features["style"] = ORDERED
+    if "category" in kinds:
+        unordered = np.array([kind == "category" for kind in kinds])
+        features["style"][unordered] = _STYLES[settings.categories]
+        features["member_start"] = offsets(features["n_levels"] * unordered)[:-1]
     for position, direction in directions(schema, settings):
         features["direction"][position] = direction
     return features
@@ -190,8 +196,7 @@ def directions(schema: Schema, settings: Settings) -> list[tuple[int, int]]:
     return [(schema.positions[name], sign * direction) for name, direction in settings.monotone]
 
 
-def _ranges(data: Dataset, weights: Floats) -> list[Range | None]:
-    rows = None if weights.min() > 0 else positive(weights)
+def _ranges(data: Dataset, rows: Ints | None) -> list[Range | None]:
     edges = pairwise(data.columns.level_start.tolist())
     return [
         None if feature.is_categorical else _finite_range(data.columns, position, *ends, rows)
@@ -199,14 +204,13 @@ def _ranges(data: Dataset, weights: Floats) -> list[Range | None]:
     ]
 
 
-def _complete(data: Dataset, weights: Floats) -> Iterator[str]:
-    """The features that no row with any weight lacks. A missing cell ranks past every level."""
-    columns, rows = data.columns, slice(None) if weights.min() > 0 else weights > 0
-    tops = np.empty(len(columns), np.int64)
+def _complete(data: Dataset, rows: Ints | None) -> Iterator[str]:
+    """The features that none of these rows lacks. A missing cell ranks past every level."""
+    columns, tops = data.columns, np.empty(len(data.columns), np.int64)
     for at, pool in enumerate(columns.pools):
         if len(pool):
-            tops[columns.pool == at] = pool[:, rows].max(axis=1)
-    return compress(data.schema.names, (tops < np.diff(columns.level_start)).tolist())
+            tops[columns.pool == at] = (pool if rows is None else pool.take(rows, 1)).max(axis=1)
+    return compress(data.schema.names, (tops < columns.n_levels).tolist())
 
 
 def _finite_range(
@@ -215,7 +219,10 @@ def _finite_range(
     if start == stop:
         return None
     level = columns.all_levels.item
-    first, last = start + (level(start) == -inf), stop - 1 - (level(stop - 1) == inf)
+    least, most = level(start), level(stop - 1)
+    if rows is None and -inf < least <= most < inf:
+        return least, most
+    first, last = start + (least == -inf), stop - 1 - (most == inf)
     if rows is not None:
         ranks = columns.ranks(feature).take(rows)
         if ranks.min() < first - start or ranks.max() > last - start:

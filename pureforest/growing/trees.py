@@ -100,7 +100,8 @@ def grow_on(
             table = measured(table, settings.criterion)
     if training.decision is not None:
         table = with_default_routes(table, training, weights)
-    settings = evolve(settings, row_weight=training.row_weight)
+    if settings.row_weight != training.row_weight:
+        settings = evolve(settings, row_weight=training.row_weight)
     tree = Tree.from_table(training.schema, table, settings, training.decision)
     load_routing(tree)
     return tree
@@ -153,7 +154,7 @@ def _grow_table(
     """The table of what grew, the engine's closed nodes, and which of those the table has."""
     # The scratch space is as large as the arrays that are made next, so it is let go first.
     parts, choice = _grow_nodes(training, settings, weights, dealt, threads, advance)
-    closed, summary, members = map(joined, zip(*parts, strict=True))
+    closed, summary, members = map(joined, zip(*parts, strict=True)) if parts[1:] else parts[0]
     del parts
     nodes = np.arange(len(closed))
     if choice:

@@ -47,6 +47,9 @@ class Float32Routes:
         return moved
 
 
+_ALL_FLOAT32 = Float32Routes()
+
+
 class Chunk(NamedTuple):
     """Some rows, with the cells and steps that `route` takes."""
 
@@ -68,11 +71,11 @@ def each_chunk(
     most_rows: int = _CHUNK_ROWS,
 ) -> None:
     """Do work that hands the cells to this kernel."""
-    if 0 < cells.n_rows <= BLOCK and threads == 1:  # Planning would cost as much as routing.
-        work(_ready_chunk(kernel, cells, slice(0, cells.n_rows)))
-        return
     worthwhile = int(cells.n_rows * nanoseconds_per_row / _NANOSECONDS_WORTH_A_THREAD)
     workers = min(thread_count(threads), worthwhile) if worthwhile > 1 else 1
+    if 0 < cells.n_rows <= BLOCK and workers == 1:  # Planning would cost as much as routing.
+        work(_ready_chunk(kernel, cells, slice(0, cells.n_rows)))
+        return
     size = min(most_rows, max(BLOCK, _CHUNK_CELLS // max(cells.n_features, 1)))
     chunks = -(-cells.n_rows // (size * workers)) * workers
     edges = [cells.n_rows * index // max(chunks, 1) for index in range(chunks + 1)]
@@ -92,7 +95,7 @@ def _ready_chunk(kernel: Kernel[..., Any], cells: Cells, rows: slice) -> Chunk:
     if not kernel.would_stall("cells", chunk.cells.dtype):
         return chunk
     if not kernel.would_stall("cells", _FLOAT64):
-        return chunk._replace(cells=read_only(chunk.cells.astype(np.float64)))
+        return Chunk(rows, chunk.float32, read_only(chunk.cells.astype(np.float64)), *chunk[3:])
     if isinstance(cells.columns, Mapping):
         matrix = np.empty((rows.stop - rows.start, cells.n_features))
         for feature, column in cells.columns.items():
@@ -104,19 +107,22 @@ def _ready_chunk(kernel: Kernel[..., Any], cells: Cells, rows: slice) -> Chunk:
 
 def _chunk(cells: Cells, rows: slice) -> Chunk:
     source, size = cells.columns, rows.stop - rows.start
-    if isinstance(source, Mapping):
+    if not isinstance(source, np.ndarray):
         # Features that are never asked about are left unwritten, and so cost nothing.
-        matrix = np.empty((max(source, default=0) + 1, size))
+        matrix, narrow = np.empty((max(source, default=0) + 1, size)), []
         for feature, column in source.items():
             matrix[feature] = column[rows]
-        narrow = frozenset(each for each, column in source.items() if column.dtype == _FLOAT32)
-        float32 = Float32Routes(narrow) if narrow and not cells.binary_float32 else None
+            if column.dtype == _FLOAT32 and not cells.binary_float32:
+                narrow.append(feature)
+        float32 = Float32Routes(frozenset(narrow)) if narrow else None
         return Chunk(rows, float32, read_only(matrix.ravel()), 1, size)
-    float32 = Float32Routes() if source.dtype == _FLOAT32 and not cells.binary_float32 else None
-    if source.dtype in _READ_IN_PLACE and source.flags.f_contiguous and source.flags.aligned:
-        return Chunk(rows, float32, read_only(source.ravel("F")[rows.start :]), 1, cells.n_rows)
-    part = source[rows]
+    float32 = _ALL_FLOAT32 if source.dtype == _FLOAT32 and not cells.binary_float32 else None
     if source.dtype not in _READ_IN_PLACE:
-        part = cells.widened(part).astype(np.float64, order="C", copy=False)
-    matrix = np.require(part, None, ["C", "A"])
+        matrix = cells.widened(source[rows]).astype(np.float64, order="C", copy=False)
+    elif not source.flags.aligned:
+        matrix = source[rows].copy()
+    elif source.flags.f_contiguous:
+        return Chunk(rows, float32, read_only(source.ravel("F")[rows.start :]), 1, cells.n_rows)
+    else:
+        matrix = source[rows]
     return Chunk(rows, float32, read_only(matrix.ravel()), cells.n_features, 1)

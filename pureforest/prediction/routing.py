@@ -32,9 +32,9 @@ def leaves_in_each(trees: Sequence[Tree], cells: Cells, threads: int | None = No
     run = route.sized(leaves.size * STEPS_PER_ROUTE)
 
     def fill(chunk: Chunk) -> None:
-        for tree, row in zip(trees, leaves, strict=True):
+        for place, tree in enumerate(trees):
             checkpoint()
-            route_chunk(run, tree, chunk, row[chunk.rows])
+            route_chunk(run, tree, chunk, leaves[place, chunk.rows])
 
     each_chunk(fill, route, cells, threads, nanoseconds_to_route(trees))
     return leaves
@@ -49,7 +49,7 @@ def found_at_leaves(tree: Tree, cells: Cells, by_node: Array, threads: int | Non
         part = found[chunk.rows]
         leaves = np.empty(len(part), np.uint32)
         route_chunk(run, tree, chunk, leaves)
-        by_node.take(leaves, out=part, mode="clip")  # Any other mode writes to a copy first.
+        by_node.take(leaves, None, part, "clip")  # Any other mode writes to a copy first.
 
     each_chunk(look_up, route, cells, threads, nanoseconds_to_route([tree]))
     return found
@@ -86,4 +86,13 @@ def route_chunk(run: Callable[..., None], tree: Tree, chunk: Chunk, leaves: Arra
         tables_pay = len(leaves) > BLOCK and 0 < len(lookups.cuts) < len(leaves) * _CUTS_WORTH_A_ROW
         tables = derived(tree, tables_of) if tables_pay else NO_TABLES
         read_ahead(routes, len(leaves))
-        run(routes, lookups, tables, *chunk[2:5], scratch, leaves)
+        run(
+            routes,
+            lookups,
+            tables,
+            chunk.cells,
+            chunk.row_step,
+            chunk.feature_step,
+            scratch,
+            leaves,
+        )

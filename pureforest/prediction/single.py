@@ -124,7 +124,7 @@ def _compares_plainly(tree: Tree) -> bool:
 
 
 def _asks_only_numbers(model: Model) -> bool:
-    return {model.schema.features[each].kind for each in model.asked} == {"number"}
+    return bool(model.asked) and model.schema.numeric_positions.issuperset(model.asked)
 
 
 def plain_reader(model: Model) -> Callable[[Any], tuple[Any, ...] | None]:
@@ -164,11 +164,13 @@ def _shortcut(tree: Tree, answers: list[Any], general: Answerer) -> Answerer:
             return general(tree, row)
         if type(row) is ndarray and row.dtype.type is float32 and not tree.schema.binary_float32:
             node = derived(tree, _linked_for_float32)
-        while type(node) is tuple:
-            place, threshold, first, second, missing = node
+        place, value, first, second, missing = node
+        while place is not None:
             cell = cells[place]
-            node = first if cell <= threshold else second if cell > threshold else missing
-        return node
+            place, value, first, second, missing = (
+                first if cell <= value else second if cell > value else missing
+            )
+        return value
 
     return answer
 
@@ -178,7 +180,8 @@ def _linked_for_float32(tree: Tree) -> Any:
 
 
 def _linked(tree: Tree, all_routes: Array, answers: list[Any]) -> Any:
-    """The root as nested tuples: a feature is its place in `asked`, and a leaf its answer."""
+    """The root as nested tuples: a place in `asked`, a threshold and three ways on; or for a leaf,
+    no place and its answer."""
     branches = tree.packed.branches()[::-1]
     routes = all_routes[branches]
     places = np.searchsorted(tree.asked, routes["test"] >> FEATURE_SHIFT)
@@ -189,7 +192,8 @@ def _linked(tree: Tree, all_routes: Array, answers: list[Any]) -> Any:
         routes["child"],
         routes["test"] & MISSING_SECOND,
     )
-    nodes = list(answers)
+    leaves = {each: (None, each, None, None, None) for each in set(answers)}
+    nodes: list[Any] = list(map(leaves.get, answers))
     for node, place, threshold, child, missing in zip(
         *map(np.ndarray.tolist, columns), strict=True
     ):

@@ -70,15 +70,17 @@ class Cases:
 
 def are_whole(weights: Floats) -> bool:
     """Whether the weights are whole numbers that add up exactly in any order."""
-    is_whole = all((weights[part] == np.rint(weights[part])).all() for part in parts_of(weights))
-    return bool(is_whole and weights.sum() < 2**53)
+    for part in map(weights.__getitem__, parts_of(weights)):
+        if np.count_nonzero(part != np.rint(part)):
+            return False
+    return bool(weights.sum() < 2**53)
 
 
 def find_cases(
     schema: Schema, columns: Columns, target: Array, weights: Floats, order: Ints | None = None
 ) -> Cases:
     """Tell separate cases from copies, and counts from other weights. Copies share a time."""
-    rows, n_levels = positive(weights), np.diff(columns.level_start)
+    rows, n_levels = positive(weights), columns.n_levels
     may_be_counts = weights.max(initial=0) > 1 and are_whole(weights)
     if not len(rows) or (not may_be_counts and n_levels.max(initial=0) == len(weights)):
         return Cases(len(rows))

@@ -13,6 +13,9 @@ from pureforest.runtime.threads import thread_count, threaded_map
 
 A = TypeVar("A")
 
+# Up to here, the calls for each column take longer than its cells do. Sixteen bits hold any rank.
+FEW_CELLS = 50_000
+_GAP = np.array([np.nan])
 _CELLS_PER_TASK = 200_000
 _MOST_RESERVED = 64  # Times the room that a buffer needs so far.
 _FULL_ENOUGH = 0.75
@@ -41,6 +44,10 @@ class Columns:
     def __len__(self) -> int:
         return len(self.pool)
 
+    @property
+    def n_levels(self) -> Ints:
+        return self.level_start[1:] - self.level_start[:-1]
+
     def ranks(self, feature: int) -> Array:
         ranks: Array = self.pools[self.pool[feature]][self.slot[feature]]
         return ranks
@@ -50,11 +57,13 @@ class Columns:
 
     def values(self, feature: int) -> Floats:
         """The column as floats, with NaN for a missing cell."""
-        values: Floats = np.append(self.levels(feature), np.nan).take(self.ranks(feature))
+        values: Floats = np.concatenate([self.levels(feature), _GAP]).take(self.ranks(feature))
         return values
 
     def take(self, rows: Ints) -> "Columns":
         """The columns that just these rows would have given."""
+        if len(rows) * len(self) + len(self.all_levels) <= FEW_CELLS:
+            return self._take_at_once(rows)
 
         def rerank(feature: int) -> Ranked:
             ranks, used = dense_ranks(self.ranks(feature).take(rows))
@@ -63,8 +72,35 @@ class Columns:
 
         return gather_columns(rerank, range(len(self)), len(rows))
 
+    def _take_at_once(self, rows: Ints) -> "Columns":
+        """Every feature's ranks, that of a missing cell included, get places in one run."""
+        first = self.level_start + np.arange(len(self) + 1)
+        places = np.empty((len(self), len(rows)), np.intp)
+        for number, pool in enumerate(self.pools):
+            if len(pool):
+                places[self.pool == number] = pool.take(rows, axis=1)
+        places += first[:-1, None]
+        is_used, is_level = np.zeros((2, first[-1]), bool)
+        is_used[places] = is_level[:] = True
+        is_level[gaps := first[1:] - 1] = False
+        used_before = offsets(is_used)
+        lowest, past = used_before[first[:-1]], used_before[first[1:]]
+        ranks = used_before.take(places) - lowest[:, None]
+        levels = self.all_levels[is_used[is_level]]
+        return few_columns(ranks, past - lowest, levels, used_before[gaps] - lowest)
+
     def arrays(self) -> Iterator[Array]:
         yield from (*self.pools, self.pool, self.all_levels, self.level_start)
+
+
+def few_columns(ranks: Array, n_ranks: Array, levels: Floats, n_levels: Array) -> Columns:
+    """Pool a matrix of ranks with a row for each feature, and at most `FEW_CELLS`."""
+    is_wide = n_ranks > 2**8
+    wide, narrow = is_wide.nonzero()[0], (~is_wide).nonzero()[0]
+    slot = np.empty(len(ranks), np.int64)
+    slot[narrow], slot[wide] = np.arange(len(narrow)), np.arange(len(wide))
+    pools = map(np.asarray, (ranks.take(narrow, 0), ranks.take(wide, 0), ranks[:0]), RANK_TYPES)
+    return Columns(pools, is_wide.astype(np.int64), slot, levels, offsets(n_levels))
 
 
 def rank_columns(columns: Sequence[Array], n_rows: int) -> Columns:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from math import inf, log2
 from types import MappingProxyType
-from typing import Literal
+from typing import Literal, get_args
 
 from attrs import frozen
 
@@ -52,10 +52,13 @@ def plain_criteria(task: Task) -> list[Criterion]:
     return [name for name in plain if CRITERIA[name].task == task]
 
 
+_DEFAULTS = {task: plain_criteria(task)[0] for task in get_args(Task)}
+
+
 def criterion_for(schema: Schema, criterion: Criterion | None) -> Criterion:
     """The criterion, by default the task's own, once it is known to suit the task."""
     if criterion is None:
-        return plain_criteria(schema.task)[0]
+        return _DEFAULTS[schema.task]
     check_choice("criterion", criterion, CRITERIA)
     if (task := CRITERIA[criterion].task) != schema.task:
         raise SettingsError(

@@ -131,7 +131,7 @@ class Tree:
     def asked(self) -> tuple[int, ...]:
         """The positions of the features that some branch asks about."""
         features = self.packed.features(self.packed.branches())
-        return tuple(np.flatnonzero(np.bincount(features)).tolist())
+        return tuple(np.bincount(features).nonzero()[0].tolist())
 
     @cached_property
     def _derived(self) -> dict[object, Any]:
@@ -320,10 +320,10 @@ def kept_table(tree: Tree) -> NodeTable:
 
 def trees_of(model: Model, verb: str) -> tuple[Tree, ...]:
     """The trees of any kind of model; for anything else, an error that names the verb."""
-    if isinstance(model, Ensemble):
-        return model.trees
     if isinstance(model, Tree):
         return (model,)
+    if isinstance(model, Ensemble):
+        return model.trees
     raise TypeError(
         f"{verb} takes a Tree, a Forest or a Boosted model first; got {type(model).__name__}."
     )

@@ -1,6 +1,7 @@
 """The options of growing, checked against a schema and frozen as `Settings`."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any, Literal, TypedDict, TypeVar, get_args
 
@@ -23,6 +24,8 @@ from pureforest.records.settings import Categories, Settings
 from pureforest.records.values import Label
 
 N = TypeVar("N")
+
+_CATEGORIES = get_args(Categories)
 
 
 class Steering(TypedDict, total=False):
@@ -61,13 +64,9 @@ class StartedSettings(Settings):
 
 def settings_for(schema: Schema, options: Growth) -> Settings:
     """The options as `Settings`, or a `SettingsError` that names the one at fault."""
-
-    def optional(name: str, check: Callable[..., N], least: int = 0) -> N | None:
-        value = options.get(name)
-        return None if value is None else check(name, value, least)
-
+    optional = partial(_optional, options)
     categories = options.get("categories", "subset")
-    check_choice("categories", categories, get_args(Categories))
+    check_choice("categories", categories, _CATEGORIES)
     settings = Settings(
         criterion=criterion_for(schema, options.get("criterion")),
         categories=categories,
@@ -85,6 +84,13 @@ def settings_for(schema: Schema, options: Growth) -> Settings:
     )
     start = options.get("start")
     return settings if start is None else _started(settings, start)
+
+
+def _optional(
+    options: Mapping[str, object], name: str, check: Callable[..., N], least: int = 0
+) -> N | None:
+    value = options.get(name)
+    return None if value is None else check(name, value, least)
 
 
 def _started(settings: Settings, start: object) -> StartedSettings:

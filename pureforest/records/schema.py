@@ -101,7 +101,7 @@ def _positive(given: Label | None, classes: tuple[Label, ...]) -> Label | None:
         return classes[classes.index(given)]
     if len(classes) != 2:
         return None
-    if all(isinstance(each, int | float) for each in classes):
+    if isinstance(classes[0], (int, float)) and isinstance(classes[1], (int, float)):
         return max(classes)
     affirmative = [each for each in classes if str(each).strip().lower() in ("yes", "true")]
     return affirmative[0] if len(affirmative) == 1 else None
@@ -157,6 +157,15 @@ class Schema:
             raise FormatError("There must be one range for each feature, or none at all.")
         object.__setattr__(self, "positive", _positive(self.positive, self.classes))
 
+    def as_trained(self, ranges: Iterable[Range | None], complete: Iterable[str]) -> "Schema":
+        """With these `ranges`, one for each feature, and `complete`. No name is checked again."""
+        trained, assign = object.__new__(Schema), object.__setattr__
+        for name in self.__match_args__:
+            assign(trained, name, getattr(self, name))
+        assign(trained, "ranges", tuple(ranges))
+        assign(trained, "complete", tuple(complete))
+        return trained
+
     @property
     def task(self) -> Task:
         return "classification" if self.classes else "regression"
@@ -164,12 +173,17 @@ class Schema:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The features' names."""
-        return tuple(feature.name for feature in self.features)
+        return tuple([feature.name for feature in self.features])
 
     @cached_property
     def positions(self) -> Mapping[str, int]:
         """Each feature's place in `features`, by name."""
         return _positions(self.names)
+
+    @cached_property
+    def numeric_positions(self) -> frozenset[int]:
+        """The places of the features whose kind is "number"."""
+        return frozenset(at for at, each in enumerate(self.features) if each.kind == "number")
 
     @cached_property
     def _class_positions(self) -> dict[Label, int]:
@@ -190,6 +204,7 @@ class Schema:
 
 
 _KINDS = get_args(Kind)
+_ALWAYS_LABELS = frozenset({bool, int, str})
 
 
 def restored_schema(features: list[tuple[Any, ...]], *others: Any) -> Schema:
@@ -201,7 +216,7 @@ def _positions(values: Iterable[Any]) -> Mapping[Any, int]:
 
 
 def _check_labels(values: tuple[Label, ...], subject: str) -> None:
-    if not {bool, int, str}.issuperset(map(type, values)):
+    if not _ALWAYS_LABELS.issuperset(map(type, values)):
         for value in values:
             if not (isinstance(value, int | str) or (isinstance(value, float) and isfinite(value))):
                 raise FormatError(f"{subject} must be text, booleans or finite numbers: {value!r}.")

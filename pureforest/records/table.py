@@ -156,6 +156,8 @@ def node_weights(summary: Array, classified: bool) -> Floats:
 def class_shares(weights: Array) -> Floats:
     """`Counts.shares` for each row of class weights."""
     total = node_weights(weights, classified=True)[:, None]
+    if np.count_nonzero(total) == len(total):
+        return weights / total
     shares = np.full(weights.shape, 1 / weights.shape[1])
     np.divide(weights, total, out=shares, where=total > 0)
     return shares

@@ -35,7 +35,7 @@ def plain(value: Any) -> Any:
 def labels(values: Iterable[Any]) -> tuple[Label, ...]:
     """The values as a tuple of plain Python ones."""
     given = tuple(values)
-    return given if _are_plain(map(type, given)) else (*map(plain, given),)
+    return given if not given or _are_plain(map(type, given)) else (*map(plain, given),)
 
 
 def label_order(label: Label) -> tuple[bool, Label]:

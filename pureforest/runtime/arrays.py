@@ -22,7 +22,7 @@ _PART = 1 << 16
 def read_only(array: Array) -> Array:
     """A view that refuses writes. Kernel inputs are passed so, for one compiled signature."""
     view = array.view()
-    view.setflags(write=False)
+    view.setflags(False)  # type: ignore[call-arg]  # By name, `write` takes twice as long.
     return view
 
 
@@ -55,8 +55,8 @@ def spans(starts: Array, lengths: Array) -> Ints:
     >>> spans(np.array([5, 0]), np.array([2, 3]))
     array([5, 6, 0, 1, 2])
     """
-    before = np.cumsum(lengths, dtype=np.int64) - lengths
-    indices: Ints = np.repeat(starts - before, lengths) + np.arange(lengths.sum(), dtype=np.int64)
+    before = offsets(lengths)
+    indices: Ints = (starts - before[:-1]).repeat(lengths) + np.arange(before[-1])
     return indices
 
 
@@ -67,7 +67,7 @@ def offsets(lengths: Array) -> Ints:
     array([0, 2, 5])
     """
     starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
+    np.add.accumulate(lengths, 0, np.int64, starts[1:])
     return starts
 
 

@@ -6,7 +6,7 @@ for, and fill the arrays they are handed.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from contextvars import ContextVar
 from functools import partial
@@ -75,11 +75,13 @@ class Kernel(Generic[P, R]):
         self.source = source
         self.__doc__ = source.__doc__
         self._compiled: Callable[P, R] | None = None
-        self._loaded_for: set[tuple[str, Any]] = set()
+        # numba's own table of the code for each signature.
+        self._overloads: Mapping[Any, Any] = {}
+        self._stalls: dict[tuple[str, Any, int], bool] = {}
 
     def sized(self, steps: float) -> Callable[P, R]:
         if not _may_load.get():
-            return cast("Callable[P, R]", self._compiled) if self._signatures() else self.source
+            return self._compiled if self._overloads and self._compiled else self.source
         if not worth_compiling(steps):
             return self.source
         if self._compiled is None:
@@ -106,16 +108,14 @@ class Kernel(Generic[P, R]):
 
         Ask this of a kernel that takes arrays of several types, since each has its own code.
         """
-        if _may_load.get() or (parameter, dtype) in self._loaded_for:
+        if _may_load.get():
             return False
-        place = self.source.__code__.co_varnames.index(parameter)
-        self._loaded_for.update(
-            (parameter, dtype) for types in self._signatures() if dtype == types[place].dtype.name
-        )
-        return (parameter, dtype) not in self._loaded_for
-
-    def _signatures(self) -> Any:
-        return getattr(self._compiled, "signatures", ())
+        question = parameter, dtype, len(self._overloads)  # More code may change the answer.
+        if (stalls := self._stalls.get(question)) is None:
+            place = self.source.__code__.co_varnames.index(parameter)
+            stalls = all(dtype != types[place].dtype.name for types in list(self._overloads))
+            self._stalls[question] = stalls
+        return stalls
 
     def _code_for(self, arguments: tuple[Any, ...]) -> Any:
         form: Any = self._compiled or _aside(self._load)
@@ -128,6 +128,7 @@ class Kernel(Generic[P, R]):
 
     def _load(self) -> Callable[P, R]:
         self._compiled = self._compiled or _compile(self.source)
+        self._overloads = getattr(self._compiled, "overloads", {})
         return self._compiled
 
 

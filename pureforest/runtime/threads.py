@@ -97,8 +97,9 @@ def thread_pool(threads: int) -> Iterator[Executor]:
 
 def checkpoint() -> None:
     """End a task that nobody waits for any more: Ctrl-C reaches only the main thread."""
-    if any(signal.is_set() for signal in _abandonment.get()):
-        raise CancelledError
+    for signal in _abandonment.get():
+        if signal.is_set():
+            raise CancelledError
 
 
 def threaded_map(

@@ -1,7 +1,8 @@
 """From a user's table to a `Dataset`."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
+from types import NoneType
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -19,11 +20,12 @@ from pureforest.tables.kinds.features import infer_feature, warn_left_out
 from pureforest.tables.kinds.keys import encode_groups, encode_order
 from pureforest.tables.kinds.targets import check_squares, encode_target, encode_weights, is_ordered
 from pureforest.tables.leaks import is_copy, possible_copies
-from pureforest.tables.ranks import rank_column, rank_matrix
-from pureforest.tables.raw.columns import RawColumn, holds_float32
+from pureforest.tables.ranks import rank_column, rank_matrix, rank_together
+from pureforest.tables.raw.columns import RawColumn
 from pureforest.tables.roles import Named, Roles, assign_roles, check_aligned
 
 Names = Iterable[Hashable] | Hashable
+_Read = Callable[[int], RawColumn]
 
 
 @verb
@@ -66,7 +68,9 @@ def dataset(
     per_row = {"weights": weights, "groups": groups, "order": order}
     naming = {"columns": columns, "categorical": categorical, "numeric": numeric, "ignore": ignore}
     if isinstance(table, Dataset):
-        if any(x is not None for x in (target, task, positive, *(per_row | naming).values())):
+        if {*map(type, (target, task, positive, *per_row.values(), *naming.values()))} != {
+            NoneType
+        }:
             raise SettingsError("This is a Dataset already. Give options with the original table.")
         return table
     if task is not None:
@@ -107,40 +111,58 @@ def _encode_target_and_weights(roles: Roles, task: Task | None) -> _Draft:
 
 
 def _rank_features(draft: _Draft) -> _Draft:
-    """Columns of numbers are not read until they are ranked, so their copies never pile up."""
-    roles, table = draft.roles, draft.roles.table
-    is_plain = not roles.saved_indexes and roles.treatments.keys().isdisjoint(roles.features)
-    if is_plain and (few := table.few_numbers(list(roles.features))):
-        (matrix, is_float32), names = few, roles.features.values()
-        named, narrow = list(map(Feature, names)), names if is_float32 else ()
-        return draft._replace(features=named, columns=rank_matrix(matrix), float32=narrow)
+    roles, table, positions = draft.roles, draft.roles.table, list(draft.roles.features)
+    is_plain = not roles.saved_indexes and roles.treatments.keys().isdisjoint(positions)
+    are_numbers = table.is_small and is_plain and all(map(table.holds_numbers, positions))
+    matrix = table.matrix() if are_numbers else None
+    if matrix is not None and (columns := rank_matrix(matrix.T[positions])):
+        names = roles.features.values()
+        narrow = names if matrix.dtype.type is np.float32 else ()
+        return _Draft(*draft[:4], list(map(Feature, names)), columns, narrow)
     float32: list[str] = []
 
-    def noted(position: int, column: RawColumn) -> RawColumn:
-        if holds_float32(column):
+    def read(position: int) -> RawColumn:
+        if holds_float32(column := table.read(position)):
             float32.append(roles.features[position])
         return column
 
+    rank = _rank_small if table.is_small else _rank_large
+    return _Draft(*draft[:4], *rank(roles, read), float32)
+
+
+def _rank_small(roles: Roles, read: _Read) -> tuple[list[Feature], Columns]:
+    parsed = [
+        (feature, read(position) if column is None else column)
+        for position, feature, column in _parsed(roles, read)
+    ]
+    return [feature for feature, _ in parsed], rank_together(parsed, roles.table.n_rows)
+
+
+def _rank_large(roles: Roles, read: _Read) -> tuple[list[Feature], Columns]:
+    """Columns of numbers are not read until they are ranked, so their copies never pile up."""
     features: dict[int, Feature] = {}
     ready: dict[int, Ranked] = {}
+    for position, feature, column in _parsed(roles, read):
+        features[position] = feature
+        if column is not None:
+            ready[position] = rank_column(feature, column)
+
+    def rank(position: int) -> Ranked:
+        return ready.pop(position, None) or rank_column(features[position], read(position))
+
+    return list(features.values()), gather_columns(rank, list(features), roles.table.n_rows)
+
+
+def _parsed(roles: Roles, read: _Read) -> Iterator[tuple[int, Feature, RawColumn | None]]:
+    """Each feature, after its position; and its column, if that had to be read to tell its kind."""
     for position, name in roles.features.items():
         treatment = roles.treatments.get(position)
         if position in roles.saved_indexes:
             warn_left_out(name, "it is a saved index, an identifier of rows", "numeric")
-        elif treatment is None and table.holds_numbers(position):
-            features[position] = Feature(name)
-        elif parsed := infer_feature(
-            name, noted(position, table.column(position, name)), treatment
-        ):
-            features[position], ready[position] = parsed[0], rank_column(*parsed)
-
-    def rank(position: int) -> Ranked:
-        if position in ready:
-            return ready.pop(position)
-        return rank_column(features[position], noted(position, table.read(position)))
-
-    columns = gather_columns(rank, list(features), table.n_rows)
-    return draft._replace(features=list(features.values()), columns=columns, float32=float32)
+        elif treatment is None and roles.table.holds_numbers(position):
+            yield position, Feature(name), None
+        elif parsed := infer_feature(name, checked(name, read(position)), treatment):
+            yield position, *parsed
 
 
 def _drop_target_copies(draft: _Draft) -> _Draft:

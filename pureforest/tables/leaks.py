@@ -46,10 +46,10 @@ def possible_copies(columns: Columns, target: Array) -> list[int]:
 
 def _any_ends_alike(columns: Columns, target: Array) -> bool:
     """Whether some feature has the target's greatest number, or a value for each of its classes."""
-    starts, stops = columns.level_start[:-1], columns.level_start[1:]
     if target.dtype.kind == "f":
+        stops = columns.level_start[1:]
         return float(target.max()) in columns.all_levels[stops[stops > 0] - 1].tolist()
-    return int(target.max()) + 1 in (stops - starts).tolist()
+    return int(target.max()) + 1 in columns.n_levels.tolist()
 
 
 def is_copy(column: RawColumn, target: RawColumn) -> bool:

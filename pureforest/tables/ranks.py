@@ -1,19 +1,28 @@
 """Step 4: rank a parsed column, unless float64 would merge two of its values."""
 
-from collections.abc import Callable
-from math import nan
+from collections.abc import Callable, Mapping, Sequence
+from math import inf, nan
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from pureforest.errors import DataError
-from pureforest.kernels.ranking import RANK_TYPES, Ranked, dense_ranks
-from pureforest.records.columns import Columns
+from pureforest.kernels.decimals import widened
+from pureforest.kernels.ranking import Ranked, dense_ranks
+from pureforest.records.columns import Columns, few_columns, gather_columns
 from pureforest.records.schema import Feature
-from pureforest.runtime.arrays import Floats, offsets
-from pureforest.tables.raw.canonical import to_float
-from pureforest.tables.raw.columns import NO_TIME, Coded, Numbers, RawColumn, are_exact, coded
+from pureforest.runtime.arrays import Array
+from pureforest.tables.raw.canonical import EXACT_INTEGERS, to_float
+from pureforest.tables.raw.columns import (
+    NO_TIME,
+    Coded,
+    Numbers,
+    RawColumn,
+    Times,
+    are_exact,
+    coded,
+)
 
 
 def rank_column(feature: Feature, column: RawColumn) -> Ranked:
@@ -42,25 +51,43 @@ def rank_column(feature: Feature, column: RawColumn) -> Ranked:
     return ranks, levels
 
 
-def rank_matrix(numbers: Floats) -> Columns:
-    """What `rank_columns` makes of the rows of a small matrix with no infinity, all at once."""
-    width, n_rows = numbers.shape
+def rank_together(parsed: Sequence[tuple[Feature, RawColumn]], n_rows: int) -> Columns:
+    """`rank_column` for each column of a small table: all at once, if their numbers allow."""
+    numbers = np.empty((len(parsed), n_rows))
+    for row, (feature, column) in enumerate(parsed):
+        numbers[row] = _plain_numbers(feature, column)
+    return rank_matrix(numbers) or gather_columns(lambda each: rank_column(*each), parsed, n_rows)
+
+
+def _plain_numbers(feature: Feature, column: RawColumn) -> Array | float:
+    """The column as floats; infinity, if its values must first be checked for merging."""
+    if isinstance(column, Numbers):
+        return widened(column.stored)
+    if isinstance(column, Times):
+        return inf if column.nanoseconds < 1000 else column.numbers
+    if not feature.is_categorical:
+        return inf
+    positions: Mapping[Any, int] = feature.positions
+    return np.array(list(map(positions.get, column.values)), np.float64).take(column.codes)
+
+
+def rank_matrix(numbers: Array) -> Columns | None:
+    """What `rank_columns` makes of the rows of a small matrix, all at once; `None` if some number
+    is infinite, or so large that it may have been rounded."""
+    numbers = widened(numbers).astype(np.float64, copy=False)
+    if not numbers.size or np.count_nonzero(np.abs(numbers) >= EXACT_INTEGERS):
+        return None
+    numbers = np.fmin(numbers, inf, order="C")  # NaN would slow the sort, and differ from itself.
     order = numbers.argsort(axis=1)
-    order += np.arange(0, numbers.size, n_rows)[:, None]
-    ascending = numbers.take(order)  # With NaN last.
-    is_present, is_new = ascending == ascending, np.zeros(numbers.shape, bool)
-    is_new[:, 1:] = (ascending[:, 1:] != ascending[:, :-1]) & is_present[:, :-1]
-    ranks, in_order = np.empty(numbers.shape, np.uint16), is_new.cumsum(axis=1, dtype=np.uint16)
-    ranks.ravel()[order] = in_order
+    order += np.arange(0, numbers.size, numbers.shape[1])[:, None]
+    ascending, is_new = numbers.take(order), np.empty(numbers.shape, bool)
+    np.not_equal(ascending.ravel()[1:], ascending.ravel()[:-1], out=is_new.ravel()[1:])
     is_new[:, 0] = True
-    levels = ascending[is_new & is_present] + 0.0
-    highest = in_order[:, -1]
-    pool, slot, pools = (highest >= 2**8).astype(np.int64), np.empty(width, np.int64), []
-    for number, kind in enumerate(RANK_TYPES):
-        members = (pool == number).nonzero()[0]
-        slot[members] = np.arange(len(members))
-        pools.append(ranks.take(members, axis=0).astype(kind, copy=False))
-    return Columns(pools, pool, slot, levels, offsets(highest + is_present[:, -1]))
+    counts = np.add.accumulate(is_new, 1, np.uint16)
+    ranks, n_ranks = np.empty(numbers.shape, np.uint16), counts[:, -1]
+    ranks.ravel()[order] = counts - 1
+    levels = ascending[is_new & (ascending < inf)] + 0.0
+    return few_columns(ranks, n_ranks, levels, n_ranks - (ascending[:, -1] == inf))
 
 
 def _rank_values(column: Coded, number: Callable[[Any], float]) -> Ranked:

@@ -88,7 +88,7 @@ def header_of(table: TableReader, columns: Iterable[Hashable] | None) -> Header:
 
 def _header(named: Iterable[tuple[int, str]], keys: Sequence[Hashable] | None) -> Header:
     names = dict(named)
-    integers_are_keys = any(issubclass(kind, Integral) for kind in set(map(type, keys or ())))
+    integers_are_keys = any(issubclass(kind, Integral) for kind in {*map(type, keys or ())} - {str})
     positions = {name: position for position, name in names.items()}
     return Header(names, positions, integers_are_keys, keys is None)
 
@@ -146,7 +146,8 @@ def assign_roles(
         None if found.position is None and each == found.name else header.find("categorical", each)
         for each in header.references(naming["categorical"])
     }
-    _check_one_role_each(header, target={found.position}, **set_aside)
+    if taken:
+        _check_one_role_each(header, target={found.position}, **set_aside)
     if as_numbers:
         _check_one_role_each(header, categorical=as_categories, numeric=as_numbers)
     if header.names.keys() <= {found.position}:
@@ -221,7 +222,7 @@ def check_aligned(table: Any, **options: Any) -> None:
     parts = {"the table": table}
     if isinstance(table, Mapping) and not hasattr(table, "shape"):  # A dok_array is a dict.
         parts = {f"column {name!r}": cells for name, cells in table.items()}
-    parts |= {f"{option}=": cells for option, cells in options.items()}
+    parts |= {f"{option}=": cells for option, cells in options.items() if cells is not None}
     indexes = [
         (subject, part.index)
         for subject, part in parts.items()

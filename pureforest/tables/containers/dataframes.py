@@ -1,7 +1,6 @@
 """Tables of pandas, polars and Arrow. Each library hashes its own text, far faster than Python."""
 
 from contextlib import suppress
-from functools import cache
 from threading import Lock
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from pureforest.kernels.decimals import NARROW_FLOATS
 from pureforest.runtime.arrays import Array, offsets
-from pureforest.tables.containers.reader import TableReader
+from pureforest.tables.containers.reader import TableReader, once
 from pureforest.tables.raw.canonical import is_from, ticks_of, zone_name
 from pureforest.tables.raw.columns import (
     Coded,
@@ -51,7 +50,7 @@ def series_column(cells: Any) -> RawColumn | None:
 
 def _pandas_table(frame: Any) -> TableReader:
     keys = frame.columns.tolist()
-    dtypes = cache(lambda: frame.dtypes.tolist())
+    dtypes = once(lambda: frame.dtypes.tolist())
     lock = Lock()
 
     def read(position: int) -> RawColumn:
@@ -59,7 +58,7 @@ def _pandas_table(frame: Any) -> TableReader:
             series = frame[keys[position]]
         return _pandas_column(series)
 
-    def matrix() -> Array | None:
+    def matrix() -> "Array | None":
         if len(frame) > _ROWS_CHEAPER_TO_COPY:
             return None
         kinds = set(dtypes())
@@ -91,14 +90,18 @@ def _polars_table(frame: Any) -> TableReader:
 
 
 def _arrow_table(frame: Any) -> TableReader:
-    from pyarrow.types import is_floating, is_integer
+    import pyarrow as pa
+
+    def holds_numbers(position: int) -> bool:
+        kind = frame.field(position).type
+        return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
 
     return TableReader(
         frame.num_rows,
         frame.num_columns,
         frame.schema.names,
         lambda position: _arrow_column(frame.column(position)),
-        lambda position: is_floating(kind := frame.field(position).type) or is_integer(kind),
+        holds_numbers,
     )
 
 
@@ -149,8 +152,10 @@ def _polars_column(series: Any) -> RawColumn:
     """A polars Series as a column."""
     import polars as pl
 
-    # polars would take a name such as "^a$" for a pattern.
-    series, dtype = series.alias(""), series.dtype
+    dtype = series.dtype
+    if dtype.is_float():
+        return column_of_array(series.to_numpy())
+    series = series.alias("")  # polars would take a name such as "^a$" for a pattern.
     if dtype == pl.Enum:
         return _polars_enum(series, "ordinal")
     if dtype == pl.String and len(series) <= _ROWS_CHEAPER_TO_LIST:
@@ -163,7 +168,7 @@ def _polars_column(series: Any) -> RawColumn:
         return Times(*ticks_of(series.to_physical().cast(pl.Duration("ns")).to_numpy()), "time")
     if dtype == pl.Datetime:
         return Times(*ticks_of(series.to_numpy()), "timestamp", zone_name(dtype.time_zone))
-    if dtype.is_float() or dtype.is_temporal():
+    if dtype.is_temporal():
         return column_of_array(series.to_numpy())
     if dtype == pl.Boolean or (dtype.is_integer() and "128" not in str(dtype)):
         if not series.null_count():
@@ -186,6 +191,8 @@ def _arrow_column(array: Any) -> RawColumn:
     import pyarrow as pa
 
     kind, types = array.type, pa.types
+    if types.is_floating(kind) or types.is_date(kind) or types.is_duration(kind):
+        return column_of_array(array.to_numpy(zero_copy_only=False))
     if types.is_dictionary(kind):
         return _arrow_dictionary(array, "ordinal" if kind.ordered else "category")
     if types.is_string_view(kind):
@@ -197,8 +204,6 @@ def _arrow_column(array: Any) -> RawColumn:
         return Times(*ticks_of(np.asarray(elapsed)), "time")
     if types.is_timestamp(kind):
         return Times(*ticks_of(np.asarray(array)), "timestamp", zone_name(kind.tz))
-    if types.is_floating(kind) or types.is_date(kind) or types.is_duration(kind):
-        return column_of_array(np.asarray(array))
     if types.is_integer(kind) or types.is_boolean(kind):
         if not array.null_count:
             return column_of_array(np.asarray(array))

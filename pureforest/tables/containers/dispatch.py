@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
-from functools import cache, reduce
+from functools import reduce
 from itertools import chain, islice
 from operator import attrgetter, iadd, itemgetter
 from typing import Any
@@ -19,7 +19,7 @@ from pureforest.kernels.decimals import NARROW_FLOATS
 from pureforest.records.dataset import Zeros
 from pureforest.runtime.arrays import Array, Flags
 from pureforest.tables.containers.dataframes import frame_table, series_column
-from pureforest.tables.containers.reader import TableReader, refuse_repeats
+from pureforest.tables.containers.reader import TableReader, once, refuse_repeats
 from pureforest.tables.raw.canonical import is_from
 from pureforest.tables.raw.columns import (
     Numbers,
@@ -39,12 +39,12 @@ def table_of(source: Any) -> TableReader:
     """Any of the containers that pureforest takes."""
     if isinstance(source, np.ndarray):
         return _of_array(source)
-    if isinstance(source, list | tuple):
+    if isinstance(source, (list, tuple)):
         return _of_rows(source)
-    if isinstance(source, Mapping) and not hasattr(source, "tocsc"):  # A dok_array is a dict.
-        return _of_columns(source)
     if table := frame_table(source):
         return table
+    if isinstance(source, Mapping) and not hasattr(source, "tocsc"):  # A dok_array is a dict.
+        return _of_columns(source)
     if is_from(source, "scipy.sparse", "sparray", "spmatrix"):
         return _of_sparse(source)
     if isinstance(source, TableReader):
@@ -100,16 +100,16 @@ def _objects_as_floats(array: Array) -> Array | None:
     return None
 
 
+@np.errstate(all="ignore")
 def _are_numbers(cells: Iterable[Any]) -> bool:
     """Whether all the cells are Python's own numbers. Adding them up is the quickest check."""
-    with np.errstate(all="ignore"):
-        return type(sum(cells, 0.0)) is float
+    return type(sum(cells, 0.0)) is float
 
 
 def _of_sparse(matrix: Any) -> TableReader:
     if matrix.ndim != 2:
         raise DataError(f"A sparse table must be 2-D; this has shape {matrix.shape}.")
-    by_column = cache(matrix.tocsc)
+    by_column = once(matrix.tocsc)
 
     def read(position: int) -> RawColumn:
         return column_of_array(by_column()[:, position : position + 1].toarray().ravel())
@@ -144,7 +144,7 @@ def _of_columns(source: Mapping[Any, Any]) -> TableReader:
 
 def sized_cells(subject: str, cells: Any, advice: str = "") -> tuple[Any, Hashable]:
     """A run of cells in a form that has a length and that `column_of` reads, and its own name."""
-    if isinstance(cells, str | bytes | Mapping | Set) or not isinstance(cells, Iterable):
+    if isinstance(cells, (str, bytes, Mapping, Set)) or not isinstance(cells, Iterable):
         raise DataError(f"{subject} must be a sequence of cells; got {cells!r:.60}.{advice}")
     shape: tuple[int, ...] = getattr(cells, "shape", (0,))
     if len(shape) == 2 and shape[1] == 1:
@@ -256,7 +256,7 @@ def _of_sequences(rows: Sequence[Sequence[Any]], keys: Sequence[str] | None) -> 
             f"The rows are ragged: row {odd} has {len(rows[odd])} cells, but row 0 has {width}. "
             "Write None for a missing cell."
         )
-    cells = cache(lambda: list(chain.from_iterable(rows)))
+    cells = once(lambda: reduce(iadd, rows, list[Any]()))
     return TableReader(
         len(rows),
         width,
@@ -270,15 +270,16 @@ def _float_matrix(rows: Iterable[Iterable[Any]], n_rows: int, width: int) -> Arr
     """Rows of nothing but Python numbers as a matrix, a few at a time to stay in the cache."""
     matrix, step = np.empty((n_rows, width)), 1 + _CELLS_AT_ONCE // (width + 1)
     remaining = iter(rows)
-    with suppress(*_NOT_NUMBERS):
+    try:
         for first in range(0, n_rows, step):
             cells: list[Any] = reduce(iadd, islice(remaining, step), [])
             if not _are_numbers(cells):
                 return None
             packed = struct.Struct(f"{len(cells)}d").pack(*cells)
             matrix[first : first + step] = np.frombuffer(packed).reshape(-1, width)
-        return matrix
-    return None
+    except _NOT_NUMBERS:
+        return None
+    return matrix
 
 
 def _of_dicts(rows: Sequence[dict[Any, Any]]) -> TableReader:
@@ -289,7 +290,7 @@ def _of_dicts(rows: Sequence[dict[Any, Any]]) -> TableReader:
         orders = Counter(map(tuple, rows))
         keys = list(unique(chain(*sorted(orders, key=lambda each: (-orders[each], repr(each))))))
 
-    def matrix() -> Array | None:
+    def matrix() -> "Array | None":
         return _float_matrix(map(dict.values, rows), len(rows), len(keys)) if alike else None
 
     def read(position: int) -> RawColumn:

@@ -1,23 +1,23 @@
 """The one interface that every container gets. A column is read only when it is wanted."""
 
 from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
 
-import numpy as np
 from attrs import frozen
 from toolz import frequencies
 
 from pureforest.errors import DataError
-from pureforest.kernels.decimals import widened
+from pureforest.records.columns import FEW_CELLS
 from pureforest.records.dataset import Zeros
 from pureforest.runtime.arrays import Array, Flags
-from pureforest.tables.raw.canonical import EXACT_INTEGERS
 from pureforest.tables.raw.columns import RawColumn, checked
+
+T = TypeVar("T")
 
 # A sparse table is encoded like any other, at a byte or more for each cell, zeros included.
 MAX_SPARSE_CELLS = 2_000_000_000
 MAX_SPARSE_COLUMNS = 2_000_000
-# Up to here, the calls for each column take longer than its cells do.
-_FEW_ROWS, _FEW_CELLS = 2000, 50_000
+_FEW_ROWS = 2000
 
 
 @frozen(eq=False)
@@ -37,7 +37,8 @@ class TableReader:
     zeros: Callable[[], Zeros] = lambda: "stored"
 
     def __attrs_post_init__(self) -> None:
-        refuse_repeats(self.keys or ())
+        if self.keys:
+            refuse_repeats(self.keys)
 
     def require_room(self, n_columns: int) -> None:
         """Refuse to read so many columns of a sparse table that they could not be held."""
@@ -49,22 +50,26 @@ class TableReader:
                 f"cells and {MAX_SPARSE_COLUMNS:,} columns. Pass fewer rows or fewer columns."
             )
 
-    def few_numbers(self, positions: list[int]) -> tuple[Array, bool] | None:
-        """These columns as the rows of a float64 matrix, if the table is small and they are all
-        ordinary numbers: none is infinite, or so large that it may have been rounded. With them,
-        whether they were float32."""
-        is_small = self.n_rows <= _FEW_ROWS and self.n_rows * self.width <= _FEW_CELLS
-        if not (is_small and positions and all(map(self.holds_numbers, positions))):
-            return None
-        if (matrix := self.matrix()) is None:
-            return None
-        numbers = widened(matrix.T[positions]).astype(np.float64, copy=False)
-        is_float32 = matrix.dtype.type is np.float32
-        return None if (np.abs(numbers) >= EXACT_INTEGERS).any() else (numbers, is_float32)
+    @property
+    def is_small(self) -> bool:
+        """Whether its columns are best ranked together."""
+        return self.n_rows <= _FEW_ROWS and self.n_rows * self.width <= FEW_CELLS
 
     def column(self, position: int, name: str) -> RawColumn:
         """A column, under the name that errors should call it."""
         return checked(name, self.read(position))
+
+
+def once(make: Callable[[], T]) -> Callable[[], T]:
+    """`functools.cache` with no arguments, and none of the microseconds that it takes to set up."""
+    made: list[T] = []
+
+    def get() -> T:
+        if not made:
+            made.append(make())
+        return made[0]
+
+    return get
 
 
 def refuse_repeats(keys: Sequence[Hashable]) -> None:

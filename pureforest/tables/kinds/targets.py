@@ -67,10 +67,11 @@ def _task_of(name: str, column: RawColumn) -> Task:
         types = set(map(type, column.present))
         if column.declared is not None or not types <= {int, float}:
             return "classification"
-    numbers = target_numbers(name, column)
-    if (numbers != np.rint(numbers)).any():
+    if isinstance(column, Numbers) and column.stored.dtype.kind != "f":
+        numbers = column.stored.astype(np.float64)
+    elif np.count_nonzero((numbers := target_numbers(name, column)) != np.rint(numbers)):
         return "regression"
-    least, most = numbers.min(), numbers.max()
+    least, most = numbers.min().item(), numbers.max().item()
     are_small = least >= _SMALL_LABELS[0] and most <= _SMALL_LABELS[1]
     are_codes = are_small and not (least == 0 and most > 2 and _are_counts(numbers))
     if are_codes or ((numbers == least) | (numbers == most)).all():

@@ -68,7 +68,7 @@ def labelled_rows(schema: Schema, data: Any, needed: Sequence[int]) -> Labelled:
 
 def _is_under(schema: Schema, rows: Any) -> bool:
     """Whether rows are already in the schema's numbers, as those of a fold are."""
-    return isinstance(rows, Dataset) and rows.schema == schema
+    return isinstance(rows, Dataset) and (rows.schema is schema or rows.schema == schema)
 
 
 def _own_cells(data: Dataset, needed: Sequence[int]) -> Cells:
@@ -145,12 +145,15 @@ def _cells(schema: Schema, table: TableReader, needed: Sequence[int]) -> tuple[C
     if not (table.n_rows or table.width):
         return Cells(0, n_features, np.empty((0, n_features))), []
     in_order = table.width == n_features if table.keys is None else (*table.keys,) == schema.names
-    if in_order and all(features[each].kind == "number" for each in needed):
+    if in_order and schema.numeric_positions.issuperset(needed):
         matrix = table.matrix()
         if matrix is not None:
             return Cells(table.n_rows, n_features, matrix, schema.binary_float32), []
-    places = places_in(schema, table.keys, table.width)
-    require_columns((features[each].name for each in needed), places, "which the model asks about")
+    places = schema.positions
+    if not in_order:
+        places = places_in(schema, table.keys, table.width)
+        names = (features[each].name for each in needed)
+        require_columns(names, places, "which the model asks about")
     table.require_room(len(needed))
     columns, unseen = {}, []
     for position in needed:

@@ -115,8 +115,11 @@ def in_binary(value: Any) -> Any:
 
 def is_from(value: object, module: str, *classes: str) -> bool:
     """`isinstance` for the classes of a library, without importing it."""
-    library = sys.modules.get(module)
-    return any(isinstance(value, getattr(library, name, ())) for name in classes)
+    if library := sys.modules.get(module):
+        for name in classes:
+            if isinstance(value, getattr(library, name, ())):
+                return True
+    return False
 
 
 def _time_value(value: date | time | timedelta) -> TimeValue:

@@ -101,7 +101,7 @@ class Coded:
 
     @cached_property
     def present(self) -> list[Any]:
-        return list(compress(self.values, self.is_present.tolist()))
+        return [each for each in compress(self.values, self.counts.tolist()) if each is not None]
 
     def map(self, convert: Callable[[Any], Cell]) -> "Coded":
         """The column with each value converted. Missing cells stay missing."""
@@ -217,7 +217,7 @@ def with_gaps(column: RawColumn, gaps: Flags) -> RawColumn:
 
 
 def _any_inexact(floats: Floats) -> bool:
-    return bool((np.abs(floats) >= EXACT_INTEGERS).any())
+    return bool(np.count_nonzero(np.abs(floats) >= EXACT_INTEGERS))
 
 
 def column_of_cells(cells: Sequence[Any]) -> RawColumn:
