@@ -1,6 +1,7 @@
 """A classifier's answers on some rows, as sums that add up exactly with those on other rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import starmap
 from typing import NamedTuple, cast
 
@@ -19,6 +20,8 @@ from pureforest.runtime.threads import thread_count, threaded_map
 from pureforest.tables.matching.rows import Labelled
 
 _MOST_SHARES_AT_ONCE = 250_000
+# Until its shares are tallied a report holds on to the tree, so that must not be a huge one.
+_MOST_SHARES_PUT_OFF = 1_000_000
 
 
 def blocks(n_rows: int, n_columns: int, most: int = _MOST_SHARES_AT_ONCE) -> list[slice]:
@@ -116,16 +119,22 @@ class ClassSums(NamedTuple):
         return Confusion.of(self.classes, new_labels, actual, answers, weights), shares
 
     def _shares_at_leaves(self, tree: Tree, weights: Floats) -> Shares:
-        size, actual = len(self.classes), self.pairs.second
-        leaves, place = np.unique(self.pairs.first, return_inverse=True)
+        size = len(self.classes)
+        tallies = partial(_leaf_tallies, tree, self.pairs, weights, size)
+        if tree.n_nodes * size > _MOST_SHARES_PUT_OFF:
+            return Shares.of(size, self.n_rows, tallies())
+        return Shares(size, lambda: ShareTally.joined(list(tallies())))
 
-        def tally(part: slice) -> ShareTally:
-            pairs = slice(*place.searchsorted([part.start, part.stop]))
-            class_weights = np.zeros((len(leaves[part]), size))
-            class_weights[place[pairs] - part.start, actual[pairs]] = weights[pairs]
-            return ShareTally.of_leaves(node_estimates(tree, leaves[part]), class_weights)
 
-        return Shares.of(size, self.n_rows, map(tally, blocks(len(leaves), size)))
+def _leaf_tallies(tree: Tree, pairs: PairSums, weights: Floats, size: int) -> Iterator[ShareTally]:
+    is_new = np.ones(len(weights), bool)
+    is_new[1:] = pairs.first[1:] != pairs.first[:-1]
+    leaves, place = pairs.first[is_new], is_new.cumsum() - 1
+    for part in blocks(len(leaves), size):
+        own = slice(*place.searchsorted([part.start, part.stop]))
+        class_weights = np.zeros((len(leaves[part]), size))
+        class_weights[place[own] - part.start, pairs.second[own]] = weights[own]
+        yield ShareTally.of_leaves(node_estimates(tree, leaves[part]), class_weights)
 
 
 def _judged(

@@ -33,9 +33,10 @@ class PairSums(NamedTuple):
             cells, pairs = np.unique(pairs, return_inverse=True)
             size = len(cells)
         terms = exact_sums(weights, pairs, size)
-        used = np.flatnonzero(terms.any(axis=0))
+        used = np.logical_or.reduce(terms).nonzero()[0]
         cells = used if cells is None else cells[used]
-        return cls(cells // shape[1], cells % shape[1], terms[:, used])
+        first, second = np.divmod(cells, shape[1])
+        return cls(first, second, terms.take(used, axis=1))
 
     @classmethod
     def merged(cls, parts: Sequence["PairSums"], shape: tuple[int, int]) -> "PairSums":

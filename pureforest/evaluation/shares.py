@@ -1,17 +1,16 @@
 """The shares that a model gave each class, against what happened: all that scores of risk need."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import zip_longest
 from math import nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import field, frozen
+from attrs import frozen
 
 from pureforest.kernels.argsorting import sort_floats
-from pureforest.records.schema import reduce_to_fields
 from pureforest.records.sums import exact_runs, rounded
 from pureforest.runtime.arrays import Array, Flags, Floats, read_only
 from pureforest.runtime.threads import thread_count, threaded_map
@@ -129,16 +128,21 @@ def _frozen(tally: ShareTally) -> ShareTally:
 
 @frozen(eq=False)
 class Shares:
-    """A tally over `n_classes`, which is sorted only when a score is first asked for.
+    """A tally over `n_classes`, which is sorted, or even made, when a score is first asked for.
 
     Its shares have kept so many leading `bits`.
     """
 
     n_classes: int
-    tally: ShareTally = field(converter=_frozen)
+    _given: ShareTally | Callable[[], ShareTally]
     bits: int = _ALL_BITS
 
-    __reduce__ = reduce_to_fields
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shares, (self.n_classes, self.tally, self.bits)
+
+    @cached_property
+    def tally(self) -> ShareTally:
+        return _frozen(self._given() if callable(self._given) else self._given)
 
     @classmethod
     def of(cls, n_classes: int, n_rows: int, parts: Iterable[ShareTally]) -> "Shares":

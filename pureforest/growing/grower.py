@@ -233,12 +233,14 @@ def _new_copy(table: RankedTable, n_rows: int) -> RowCopy:
 
 # With room for no row it is never written to, so all can share it.
 _NO_COPY = _new_copy(
-    RankedTable(
-        *(np.empty((0, 0), kind) for kind in RANK_TYPES),
-        features=read_only(np.empty(0, FEATURE)),
-        labels=np.empty(0, np.int32),
-        sizes=np.empty((SIZE_COLUMNS, 0), np.int64),
-        **dict.fromkeys(("values", "weights", "row_weights", "cases"), np.empty(0)),
+    RankedTable._make(
+        [
+            *(np.empty((0, 0), kind) for kind in RANK_TYPES),
+            read_only(np.empty(0, FEATURE)),
+            *(np.empty(0, kind) for kind in (np.int32, float, float, float)),
+            np.empty((SIZE_COLUMNS, 0), np.int64),
+            np.empty(0),
+        ]
     ),
     n_rows=0,
 )

@@ -18,7 +18,7 @@ MOST_CANCELLED = 256
 
 def exact_sums(values: Floats, group: Array, size: int) -> Floats:
     """The terms of each group's sum."""
-    if values.min(initial=1) == values.max(initial=0) == 1:
+    if len(values) and values[0] == 1 and not np.count_nonzero(values != 1):
         return np.bincount(group, None, size)[None].astype(np.float64)
     return _terms(values, lambda digits: np.bincount(group, digits, size))
 

@@ -21,7 +21,7 @@ from pureforest.tables.kinds.keys import encode_groups, encode_order
 from pureforest.tables.kinds.targets import check_squares, encode_target, encode_weights, is_ordered
 from pureforest.tables.leaks import is_copy, possible_copies
 from pureforest.tables.ranks import rank_column, rank_matrix, rank_together
-from pureforest.tables.raw.columns import RawColumn
+from pureforest.tables.raw.columns import RawColumn, checked, holds_float32
 from pureforest.tables.roles import Named, Roles, assign_roles, check_aligned
 
 Names = Iterable[Hashable] | Hashable
