@@ -1,20 +1,21 @@
 """Another library's trees as one `Boosted` model."""
 
-from collections.abc import Iterable, Iterator, Sequence, Sized
-from contextlib import contextmanager
-from itertools import pairwise
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from toolz import partition_all
 
 from pureforest.errors import FormatError, SettingsError
 from pureforest.importing.schemas import Coding
-from pureforest.importing.trees import SourceTree, TreeReader, breadth_first
+from pureforest.importing.trees import SourceTrees, TreeReader, breadth_first
 from pureforest.records.models import Boosted, Link, Tree, margin_schema
-from pureforest.records.pooling import table_from_leaves, tree_from_leaves
+from pureforest.records.packed import pack_each
+from pureforest.records.pooling import table_from_leaves
 from pureforest.records.schema import Schema
-from pureforest.runtime.arrays import Array, Ints, offsets
+from pureforest.runtime.arrays import Array, Ints
+
+T = TypeVar("T")
 
 _TREES_AT_ONCE = 100
 
@@ -22,79 +23,65 @@ _TREES_AT_ONCE = 100
 def boosted_model(
     schema: Schema,
     coding: Coding,
-    sources: Iterable[SourceTree],
+    theirs: Iterable[T],
+    as_source: Callable[[Sequence[T]], SourceTrees],
     base: Iterable[float],
     link: Link,
     outputs: Sequence[int] = (),
 ) -> Boosted:
     """A model whose branches are summed up from the leaves, so that it passes `audit`."""
-    reader, read = TreeReader(margin_schema(schema), coding), list[SourceTree]()
-    with _blaming(read):
-        read += sources
-    trees = list[Tree]()
-    for batch in partition_all(_TREES_AT_ONCE, read):
-        try:
-            with np.errstate(over="raise"):
-                trees += _read_together(reader, batch)
-        except (FormatError, FloatingPointError):  # One by one, they show which is at fault.
-            with _blaming(trees):
-                trees += (_read_alone(reader, source) for source in batch)
+    reader, trees = TreeReader(margin_schema(schema), coding), list[Tree]()
+    with np.errstate(over="raise"):
+        for batch in partition_all(_TREES_AT_ONCE, theirs):
+            try:
+                trees += _read(reader, as_source(batch))
+            except (FormatError, FloatingPointError):  # One by one, they show which is at fault.
+                try:
+                    for each in batch:
+                        trees += _read(reader, as_source([each]))
+                except (FormatError, FloatingPointError) as error:
+                    raise FormatError(f"Tree {len(trees)}: {error}") from None
     try:
         return Boosted(schema, base, trees, link, outputs)
     except SettingsError as error:
         raise FormatError(str(error)) from None
 
 
-@contextmanager
-def _blaming(done: Sized) -> Iterator[None]:
-    """Name the tree after those that are `done` in any error."""
+def _read(reader: TreeReader, sources: SourceTrees) -> list[Tree]:
+    """Small trees cost more in calls than in nodes, so they are read as the subtrees of one."""
+    source, roots = _joined(sources)
+    numbers = breadth_first(source.children)
+    table = reader.table(source, numbers)
     try:
-        with np.errstate(over="raise"):
-            yield
-    except (FormatError, FloatingPointError) as error:
-        raise FormatError(f"Tree {len(done)}: {error}") from None
-
-
-def _read_alone(reader: TreeReader, source: SourceTree) -> Tree:
-    table = reader.table(source)
-    try:
-        return tree_from_leaves(reader.schema, table, "squared_error")
+        table = table_from_leaves(reader.schema, table, "squared_error")
     except FloatingPointError as error:
         raise FormatError(f"Its leaves are too large to add up: {error}") from None
+    owner = roots.searchsorted(numbers, side="right")
+    order, sizes = owner.argsort(kind="stable")[roots[0] :], np.bincount(owner)[1:].tolist()
+    each = pack_each(table.select(order, table.is_leaf[order]), sizes)
+    return [Tree(reader.schema, None, packed) for packed in each]
 
 
-def _read_together(reader: TreeReader, sources: Sequence[SourceTree]) -> list[Tree]:
-    """Small trees cost more in calls than in nodes, so they are read as the subtrees of one."""
-    source, starts = _joined(sources)
-    table = table_from_leaves(reader.schema, reader.table(source), "squared_error")
-    owner = starts.searchsorted(breadth_first(source.children), side="right")
-    order = owner.argsort(kind="stable")
-    table, edges = table.select(order, table.is_leaf[order]), np.bincount(owner).cumsum()
-    runs = (table.run(*each) for each in pairwise(edges.tolist()))
-    return [Tree.from_table(reader.schema, run, None) for run in runs]
-
-
-def _joined(sources: Sequence[SourceTree]) -> tuple[SourceTree, Ints]:
+def _joined(sources: SourceTrees) -> tuple[SourceTrees, Ints]:
     """The trees under a balanced tree of idle questions, which come first; and their roots."""
-    idle, sizes = len(sources) - 1, np.array([len(each.children) for each in sources])
-    roots = idle + offsets(sizes)[:-1]
+    sizes = np.array(sources.sizes)
+    idle = len(sizes) - 1
+    roots = idle + sizes.cumsum() - sizes
 
-    def column(name: str, at_top: Any) -> Array:
-        parts = [getattr(each, name) for each in sources]
-        return np.concatenate([np.full((idle, *parts[0].shape[1:]), at_top), *parts])
+    def below(at_top: Any, column: Array) -> Array:
+        return np.concatenate([np.full((idle, *column.shape[1:]), at_top), column])
 
-    children = column("children", 0)
-    if np.any(children[idle:] >= sizes.repeat(sizes)[:, None]):
+    if (sources.children >= sizes.repeat(sizes)[:, None]).any():
         raise FormatError("A node has a child that does not exist.")
-    children[idle:] += (children[idle:] >= 0) * roots.repeat(sizes)[:, None]
-    children[:idle] = np.append(np.arange(idle), roots)[1:].reshape(idle, 2)
-    placed = zip(roots.tolist(), sources, strict=True)
-    return SourceTree(
+    children = below(0, sources.children + (sources.children >= 0) * roots.repeat(sizes)[:, None])
+    children[:idle] = np.concatenate([np.arange(idle), roots])[1:].reshape(idle, 2)
+    return SourceTrees(
+        [len(children)],
         children,
-        column("feature", 0),
-        column("threshold", np.inf),
-        column("missing_second", True),
-        column("summary", 0.0),
-        {root + node: codes for root, each in placed for node, codes in each.sets.items()},
-        sources[0].unseen_as_missing,
+        below(0, sources.feature),
+        below(np.inf, sources.threshold),
+        below(True, sources.missing_second),
+        below(0.0, sources.summary),
+        {idle + node: codes for node, codes in sources.sets.items()},
+        sources.unseen_as_missing,
     ), roots

@@ -18,7 +18,7 @@ from pureforest.importing.boosting import boosted_model
 from pureforest.importing.schemas import Categories, Coding
 from pureforest.importing.sources import file_content, is_path, reporting_damage, unmatched
 from pureforest.importing.trees import (
-    SourceTree,
+    SourceTrees,
     bitset_members,
     leaf_moments,
 )
@@ -27,7 +27,7 @@ from pureforest.records.limits import MAX_CLASSES
 from pureforest.records.models import Boosted, Link
 from pureforest.records.schema import Range
 from pureforest.records.values import Label
-from pureforest.runtime.arrays import Array, Flags, Floats, Ints
+from pureforest.runtime.arrays import Array, Flags, Floats, Ints, offsets
 from pureforest.tables.roles import DEFAULT_TARGET
 
 _Section = dict[str, str]
@@ -82,9 +82,10 @@ def from_lightgbm(
         schema = schemas.schema_for(names, target, labels, coding, ordered)
         ranges = [None if at in coding else _range(info) for at, info in enumerate(infos)]
         schema = evolve(schema, ranges=ranges, binary_float32=True)
-        sources = (_source_tree(tree, scale) for tree in trees)
         # The first trees hold the starting margins.
-        return boosted_model(schema, coding, sources, [0] * margins, link)
+        return boosted_model(
+            schema, coding, trees, partial(_source_trees, scale), [0] * margins, link
+        )
 
 
 def _content(source: Any) -> bytes:
@@ -210,46 +211,68 @@ def _placements(
     return ways[-1]
 
 
-def _numbers(tree: _Section, key: str, count: int, kind: type = np.int64) -> Array:
-    numbers: Array = np.array(tree[key].split() if count else [], kind)
-    if len(numbers) != count:
-        raise FormatError(f"{key} has {len(numbers)} values, not {count}.")
-    return numbers
+def _numbers(
+    trees: Sequence[_Section], key: str, counts: Iterable[int], kind: type = np.int64
+) -> Array:
+    """Each tree's values for a key, end to end."""
+    words: list[str] = []
+    for tree, count in zip(trees, counts, strict=True):
+        own = tree[key].split() if count else []
+        if len(own) != count:
+            raise FormatError(f"{key} has {len(own)} values, not {count}.")
+        words += own
+    return np.array(words, kind)
 
 
-def _source_tree(tree: _Section, scale: float) -> SourceTree:
-    """LightGBM numbers branches and leaves apart. Here the leaves follow the branches."""
-    if tree.get("is_linear", "0") != "0":
+def _source_trees(scale: float, trees: Sequence[_Section]) -> SourceTrees:
+    """LightGBM numbers branches and leaves apart. Here a tree's leaves follow its branches."""
+    if any(tree.get("is_linear", "0") != "0" for tree in trees):
         raise unmatched("linear leaves", "Fit with linear_tree=False.")
-    leaves = int(tree["num_leaves"])
-    value, branches = _numbers(tree, "leaf_value", leaves, np.float64), leaves - 1
-    is_counted = branches or tree.get("leaf_count", "0") not in ("", "0")
-    cover = _numbers(tree, "leaf_count", leaves) if is_counted else np.ones(1)
+    leaves = [int(tree["num_leaves"]) for tree in trees]
+    value, branches = _numbers(trees, "leaf_value", leaves, np.float64), [n - 1 for n in leaves]
+    cover = _numbers(list(map(_counted, trees, branches)), "leaf_count", leaves)
     children = np.column_stack(
-        [_numbers(tree, f"{side}_child", branches) for side in ("left", "right")]
+        [_numbers(trees, f"{side}_child", branches) for side in ("left", "right")]
     )
-    kind = _numbers(tree, "decision_type", branches)
-    threshold = _numbers(tree, "threshold", branches, np.float64)
+    kind = _numbers(trees, "decision_type", branches)
+    threshold = _numbers(trees, "threshold", branches, np.float64)
     grouped = kind & _CATEGORICAL > 0
     moved, missing_second = _cuts(threshold, np.where(grouped, _NAN << _MISSING_SHIFT, kind))
+    counts, owner = np.array(branches), np.arange(len(trees)).repeat(branches)
+    # Each branch comes after the leaves of all earlier trees.
+    nodes = np.arange(len(owner)) + offsets(counts + 1)[owner]
+    is_leaf = np.ones(len(nodes) + len(value), bool)
+    is_leaf[nodes] = False
 
-    def with_leaves(column: Array) -> Array:
-        return np.concatenate([column, np.full((leaves, *column.shape[1:]), -1, column.dtype)])
+    def filled(places: Array, column: Array, elsewhere: int = -1) -> Array:
+        whole = np.full((len(is_leaf), *column.shape[1:]), elsewhere, column.dtype)
+        whole[places] = column
+        return whole
 
-    return SourceTree(
-        children=with_leaves(np.where(children < 0, branches + ~children, children)),
-        feature=with_leaves(_numbers(tree, "split_feature", branches)),
-        threshold=with_leaves(moved),
-        missing_second=with_leaves(missing_second),
-        summary=np.vstack([np.zeros((branches, 3)), leaf_moments(cover, value * scale)]),
-        sets=_sets(tree, np.flatnonzero(grouped), threshold[grouped]),
+    sets: dict[int, Ints] = {}
+    for at in dict.fromkeys(owner[grouped].tolist()):
+        own = grouped & (owner == at)
+        sets |= _sets(trees[at], nodes[own], threshold[own])
+    return SourceTrees(
+        sizes=(2 * counts + 1).tolist(),
+        children=filled(nodes, np.where(children < 0, counts[owner, None] + ~children, children)),
+        feature=filled(nodes, _numbers(trees, "split_feature", branches)),
+        threshold=filled(nodes, moved),
+        missing_second=filled(nodes, missing_second),
+        summary=filled(is_leaf, leaf_moments(cover, value * scale), 0),
+        sets=sets,
     )
+
+
+def _counted(tree: _Section, branches: int) -> _Section:
+    """A lone leaf may have no count."""
+    return tree if branches or tree.get("leaf_count", "0") not in ("", "0") else {"leaf_count": "1"}
 
 
 def _cuts(threshold: Floats, kind: Ints) -> tuple[Floats, Flags]:
     """Thresholds that keep tiny cells with 0, and whether missing cells go to the right."""
     missing, default_second = kind >> _MISSING_SHIFT, kind & _MISSING_LEFT == 0
-    if not np.isin(missing, (_NONE, _ZERO_OR_NAN, _NAN)).all():
+    if ((missing < _NONE) | (missing > _NAN)).any():
         raise FormatError("A node has an unknown decision_type.")
     zero_second = np.where(missing == _ZERO_OR_NAN, default_second, threshold < 0)
     beside_zero = (threshold >= _BELOW_TINY) & (threshold <= _TINY)
@@ -264,10 +287,8 @@ def _cuts(threshold: Floats, kind: Ints) -> tuple[Floats, Flags]:
 
 def _sets(tree: _Section, nodes: Ints, places: Floats) -> dict[int, Ints]:
     """The codes that go left. Such a node's threshold is the place of its bitset."""
-    if not len(nodes):
-        return {}
-    edges = _numbers(tree, "cat_boundaries", max(int(tree["num_cat"]), 0) + 1).tolist()
-    words = _numbers(tree, "cat_threshold", edges[-1], np.uint32)
+    edges = _numbers([tree], "cat_boundaries", [max(int(tree["num_cat"]), 0) + 1]).tolist()
+    words = _numbers([tree], "cat_threshold", edges[-1:], np.uint32)
     sets = [bitset_members(words[start:stop]) for start, stop in pairwise(edges)]
     if sorted([0, *edges[1:]]) != edges or not np.isin(places, range(len(sets))).all():
         raise FormatError("A node's categories do not exist.")

@@ -1,6 +1,7 @@
 """scikit-learn's fitted trees, forests and gradient boosting as models, by their attributes."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from pureforest.importing.boosting import boosted_model
 from pureforest.importing.schemas import Coding, by_code, names_for, schema_for
 from pureforest.importing.sources import unmatched
 from pureforest.importing.trees import (
-    SourceTree,
+    SourceTrees,
     TreeReader,
     bitset_members,
     breadth_first,
@@ -24,7 +25,7 @@ from pureforest.records.pooling import families, summed_up, tree_from_leaves
 from pureforest.records.schema import Schema
 from pureforest.records.settings import Settings
 from pureforest.records.table import WEIGHT, NodeTable, class_shares
-from pureforest.runtime.arrays import Floats, Ints
+from pureforest.runtime.arrays import Array, Floats, Ints, joined
 
 # Each of scikit-learn's links, and the factor that turns its margin into ours.
 _LINKS: dict[str, tuple[Link, float]] = {
@@ -53,20 +54,26 @@ def converted(estimator: Any, feature_names: Sequence[str] | None, target: str) 
     return _tree(estimator, schema)
 
 
-def _source_tree(source: Any, summary: Floats) -> SourceTree:
-    return SourceTree(
-        children=np.column_stack([source.children_left, source.children_right]),
-        feature=source.feature,
-        threshold=float64_thresholds(source.threshold),
-        missing_second=source.missing_go_to_left == 0,
+def _source_trees(trees: Sequence[Any], summary: Floats) -> SourceTrees:
+    return SourceTrees(
+        sizes=[tree.node_count for tree in trees],
+        children=np.column_stack([_all(trees, "children_left"), _all(trees, "children_right")]),
+        feature=_all(trees, "feature"),
+        threshold=float64_thresholds(_all(trees, "threshold")),
+        missing_second=_all(trees, "missing_go_to_left") == 0,
         summary=summary,
     )
 
 
+def _all(trees: Sequence[Any], name: str) -> Array:
+    return np.concatenate([getattr(tree, name) for tree in trees])
+
+
 def _tree(estimator: Any, schema: Schema) -> Tree:
     fitted = estimator.tree_
-    source = _source_tree(fitted, _class_weights(fitted) if schema.classes else _moments(estimator))
-    table, order = TreeReader(schema, {}).table(source), breadth_first(source.children)
+    summary = _class_weights(fitted) if schema.classes else _moments(estimator)
+    source = _source_trees([fitted], summary)
+    table = TreeReader(schema, {}).table(source, order := breadth_first(source.children))
     if estimator.criterion == "poisson":
         return _poisson_tree(schema, table, np.maximum(fitted.impurity[order], 0))
     if not schema.classes:
@@ -123,11 +130,13 @@ def _gradient_boosting(estimator: Any, schema: Schema) -> Boosted:
     link, scale = _link(estimator)
     base = estimator._raw_predict_init(np.zeros((1, len(schema.features)), np.float32))[0]
     rate = scale * estimator.learning_rate
-    sources = (
-        _source_tree(tree, leaf_moments(tree.weighted_n_node_samples, rate * tree.value[:, 0, 0]))
-        for tree in (member.tree_ for member in estimator.estimators_.flat)
-    )
-    model = boosted_model(schema, {}, sources, scale * base, link)
+
+    def as_source(trees: Sequence[Any]) -> SourceTrees:
+        cover, value = _all(trees, "weighted_n_node_samples"), _all(trees, "value")[:, 0, 0]
+        return _source_trees(trees, leaf_moments(cover, rate * value))
+
+    trees = (member.tree_ for member in estimator.estimators_.flat)
+    model = boosted_model(schema, {}, trees, as_source, scale * base, link)
     # This estimator gives a tie to the second of two classes.
     return evolve(model, decision=Threshold(schema.classes[1], 0.5)) if link == "logit" else model
 
@@ -147,25 +156,28 @@ def _histogram_boosting(estimator: Any, schema: Schema, coding: Coding) -> Boost
     # Its trees number the categorical features first.
     columns = np.argsort([at not in coding for at in range(len(schema.features))], kind="stable")
     trees = (tree for one_round in estimator._predictors for tree in one_round)
-    sources = (_histogram_tree(tree, columns, scale) for tree in trees)
-    return boosted_model(schema, coding, sources, scale * estimator._baseline_prediction[0], link)
+    as_source, base = partial(_histogram_trees, columns, scale), estimator._baseline_prediction[0]
+    return boosted_model(schema, coding, trees, as_source, scale * base, link)
 
 
-def _histogram_tree(tree: Any, columns: Ints, scale: float) -> SourceTree:
-    nodes = tree.nodes
+def _histogram_trees(columns: Ints, scale: float, trees: Sequence[Any]) -> SourceTrees:
+    nodes, sizes = joined([tree.nodes for tree in trees]), [len(tree.nodes) for tree in trees]
+    grouped = (nodes["is_categorical"] > nodes["is_leaf"]).nonzero()[0]
+    owners = np.cumsum(sizes).searchsorted(grouped, side="right")
     children = np.column_stack([nodes["left"], nodes["right"]]).astype(np.int64)
     children[nodes["is_leaf"] > 0] = -1
     # A threshold must be finite, and the least float sets -inf apart as well.
     threshold = np.maximum(nodes["num_threshold"], np.finfo(np.float64).min)
-    return SourceTree(
+    return SourceTrees(
+        sizes=sizes,
         children=children,
         feature=columns[nodes["feature_idx"]],
         threshold=threshold,
         missing_second=nodes["missing_go_to_left"] == 0,
         summary=leaf_moments(nodes["count"], scale * nodes["value"]),
         sets={
-            node: bitset_members(tree.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
-            for node in np.flatnonzero(nodes["is_categorical"] > nodes["is_leaf"]).tolist()
+            node: bitset_members(trees[at].raw_left_cat_bitsets[nodes["bitset_idx"][node]])
+            for node, at in zip(grouped.tolist(), owners.tolist(), strict=True)
         },
         unseen_as_missing=True,
     )

@@ -1,6 +1,6 @@
 """Binary trees as other libraries hold them, and the tables that they become."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from attrs import field, frozen
@@ -19,13 +19,15 @@ _FLOAT32_END = 2.0**128
 
 
 @frozen(eq=False)
-class SourceTree:
-    """A row per node, in any order but with the root first. A leaf's `children` are negative.
+class SourceTrees:
+    """Trees of these `sizes`, end to end. Each has a row per node, in any order but with the root
+    first. `children` count from their own tree's root, and a leaf's are negative.
 
     A cell goes to the first child if it is at most `threshold`; or, at a node in `sets`, if its
     code is there. An unseen category goes to the second child, or else with the missing cells.
     """
 
+    sizes: Sequence[int]
     children: Ints
     feature: Ints
     threshold: Floats
@@ -51,7 +53,7 @@ def float64_thresholds(thresholds: Floats) -> Floats:
         nearest = thresholds.astype(np.float32)
         low = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
         ends = np.array([low, np.nextafter(low, np.float32(np.inf))], np.float64)
-        halfway = ends.clip(-_FLOAT32_END, _FLOAT32_END).mean(axis=0)
+        halfway = np.add(*ends.clip(-_FLOAT32_END, _FLOAT32_END)) / 2
         # A value exactly halfway rounds to the even neighbour, which may be either one.
         rounds_down = halfway.astype(np.float32) <= thresholds
     moved = np.where(rounds_down, halfway, np.nextafter(halfway, -np.inf))
@@ -68,7 +70,7 @@ def breadth_first(children: Ints) -> Ints:
         raise FormatError("A node is reached in two ways, as in a cycle.")
     levels = [np.zeros(1, np.int64)]
     while len(levels[-1]):
-        below = children[levels[-1]].ravel()
+        below = children.take(levels[-1], axis=0).ravel()
         levels.append(below[below >= 0])
     return np.concatenate(levels)
 
@@ -84,8 +86,8 @@ class TreeReader:
             for at, of in coding.items()
         }
 
-    def table(self, source: SourceTree) -> NodeTable:
-        order = breadth_first(source.children)
+    def table(self, source: SourceTrees, order: Ints) -> NodeTable:
+        """Of one tree, whose nodes have this `breadth_first` order."""
         branch = source.children[order, 0] >= 0
         feature = np.where(branch, source.feature[order], -1)
         missing = (branch & source.missing_second[order]).astype(np.int64)
@@ -118,7 +120,7 @@ class TreeReader:
         check_structure(self.schema, table)
         return table
 
-    def _grouped(self, source: SourceTree, order: Ints, feature: Ints) -> list[int]:
+    def _grouped(self, source: SourceTrees, order: Ints, feature: Ints) -> list[int]:
         if not (self.codes or source.sets):
             return []
         has_set = np.isin(order, list(source.sets)) & (source.children[order, 0] >= 0)

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 from math import log
+from operator import attrgetter
 from typing import Annotated, Any
 
 import msgspec
@@ -16,11 +17,12 @@ from pureforest.importing import schemas
 from pureforest.importing.boosting import boosted_model
 from pureforest.importing.schemas import Categories
 from pureforest.importing.sources import file_content, is_path, reporting_damage, unmatched
-from pureforest.importing.trees import SourceTree, float64_thresholds, leaf_moments
+from pureforest.importing.trees import SourceTrees, float64_thresholds, leaf_moments
 from pureforest.pipeline import verb
 from pureforest.records.limits import MAX_CLASSES
 from pureforest.records.models import Boosted, Link
 from pureforest.records.values import Label
+from pureforest.runtime.arrays import Array
 from pureforest.tables.roles import DEFAULT_TARGET
 
 _OBJECTIVES: dict[Link, str] = {
@@ -65,17 +67,28 @@ class _Cats(Struct):
 
 
 class _Trees(Struct):
-    trees: list[_Tree]
-    tree_info: list[int]
-    gbtree_model_param: dict[str, str]
+    """A linear booster has none of these."""
+
+    trees: list[_Tree] = []
+    tree_info: list[int] = []
+    gbtree_model_param: dict[str, str] = {}
     iteration_indptr: list[int] = []
     cats: _Cats = msgspec.field(default_factory=_Cats)
+
+
+class _Booster(Struct):
+    """DART may keep its model in an inner booster."""
+
+    name: str
+    model: _Trees = msgspec.field(default_factory=_Trees)
+    gbtree: "_Booster | None" = None
+    weight_drop: list[float] | None = None
 
 
 class _Learner(Struct):
     learner_model_param: dict[str, str]
     objective: dict[str, Any]
-    gradient_booster: dict[str, Any]
+    gradient_booster: _Booster
     attributes: dict[str, str] = {}
     feature_names: list[str] = []
     feature_types: list[str] = []
@@ -114,8 +127,7 @@ def from_xgboost(
     """
     content = _content(source)
     with reporting_damage(source, "XGBoost"):
-        # XGBoost writes NaN and Infinity, which a strict parser refuses.
-        learner = msgspec.convert(json.loads(content), _Document).learner
+        learner = _learner(content)
         saved = learner.attributes.get("scikit_learn", "{}") if is_path(source) else "{}"
         estimator = msgspec.convert(json.loads(saved), _Estimator)
         _check_missing(estimator.missing)
@@ -141,9 +153,11 @@ def from_xgboost(
             is_path(source) and "scikit_learn" in learner.attributes
         )
         used = slice(_best_trees(learner, model) if is_estimator else None)
-        trees = map(_source_tree, model.trees[used], weights)
+        trees = zip(model.trees[used], weights, strict=False)
         base = _base(sizes["base_score"], link, count)
-        return boosted_model(schema, coding, trees, base, link, model.tree_info[used])
+        return boosted_model(
+            schema, coding, trees, _source_trees, base, link, model.tree_info[used]
+        )
 
 
 def _content(source: Any) -> bytes:
@@ -168,6 +182,13 @@ def _content(source: Any) -> bytes:
     return bytes(source.save_raw("json"))
 
 
+def _learner(content: bytes) -> _Learner:
+    try:
+        return msgspec.json.decode(content, type=_Document).learner
+    except msgspec.DecodeError:  # XGBoost may write NaN and Infinity, which JSON does not have.
+        return msgspec.convert(json.loads(content), _Document).learner
+
+
 def _check_missing(missing: float | None) -> None:
     if missing is not None and not np.isnan(missing):
         raise unmatched(f"missing={missing!r}", "Make such cells NaN, and set missing=nan.")
@@ -176,14 +197,12 @@ def _check_missing(missing: float | None) -> None:
 def _trees_and_weights(learner: _Learner) -> tuple[_Trees, list[float]]:
     """DART gives each tree a weight."""
     booster = learner.gradient_booster
-    if booster["name"] not in ("gbtree", "dart"):
-        raise unmatched(f"the booster {booster['name']!r}", "It takes 'gbtree' and 'dart'.")
-    inner = msgspec.convert(booster.get("gbtree", booster), dict[str, Any])
-    model = msgspec.convert(inner["model"], _Trees)
+    if booster.name not in ("gbtree", "dart"):
+        raise unmatched(f"the booster {booster.name!r}", "It takes 'gbtree' and 'dart'.")
+    model, weights = (booster.gbtree or booster).model, booster.weight_drop
     count = int(model.gbtree_model_param["num_trees"])
-    is_weighted = booster["name"] == "dart" or "weight_drop" in booster
-    given = booster["weight_drop"] if is_weighted else [1.0] * len(model.trees)
-    weights = msgspec.convert(given, list[float])
+    if weights is None:
+        weights = [] if booster.name == "dart" else [1.0] * len(model.trees)
     if not count == len(model.trees) == len(model.tree_info) == len(weights):
         raise FormatError(f"It does not hold, in full, the {count} trees that it declares.")
     return model, weights
@@ -229,6 +248,8 @@ def _best_trees(learner: _Learner, model: _Trees) -> int | None:
 
 def _sets(tree: _Tree) -> dict[int, list[int]]:
     """At each node that groups categories, the codes that go to the right."""
+    if not (tree.categories_nodes or any(tree.split_type)):
+        return {}
     runs = zip(tree.categories_nodes, tree.categories_segments, tree.categories_sizes, strict=True)
     sets = {node: tree.categories[start : start + size] for node, start, size in runs}
     declared = {node for node, kind in enumerate(tree.split_type) if kind}
@@ -264,13 +285,22 @@ def _category_names(names: _Names, feature: str) -> Sequence[Label]:
     return [text[start:stop] for start, stop in pairwise(names.offsets)]
 
 
-def _source_tree(tree: _Tree, weight: float) -> SourceTree:
-    columns = [tree.left_children, tree.right_children, tree.split_indices, tree.default_left]
-    lengths = {*map(len, columns), len(tree.split_conditions), len(tree.sum_hessian)}
-    if lengths != {int(tree.tree_param["num_nodes"]) or -1}:
-        raise FormatError("Its lists do not have an entry for each node.")
-    left, right, feature, default_left = np.array(columns, np.int64)
-    values, sets = np.array(tree.split_conditions), _sets(tree)
+def _source_trees(weighted: Sequence[tuple[_Tree, float]]) -> SourceTrees:
+    trees, weights = zip(*weighted, strict=True)
+    sizes = [int(tree.tree_param["num_nodes"]) for tree in trees]
+
+    def column(name: str, kind: type = np.int64) -> Array:
+        lists = list(map(attrgetter(name), trees))
+        if list(map(len, lists)) != sizes or not all(sizes):
+            raise FormatError("Its lists do not have an entry for each node.")
+        return np.fromiter(chain.from_iterable(lists), kind, sum(sizes))
+
+    left, right = column("left_children"), column("right_children")
+    values, rooted = (
+        column("split_conditions", np.float64),
+        zip(accumulate([0, *sizes]), trees, strict=False),
+    )
+    sets = {root + node: codes for root, tree in rooted for node, codes in _sets(tree).items()}
     # A row goes left if `float32(cell) < value`, so if it is at most the float32 before that.
     with np.errstate(over="ignore"):
         below = np.nextafter(values.astype(np.float32), np.float32(-np.inf))
@@ -278,11 +308,13 @@ def _source_tree(tree: _Tree, weight: float) -> SourceTree:
     # The right child comes first where it takes the listed categories, or every number.
     swapped = threshold == -np.inf
     threshold[swapped], swapped[list(sets)] = np.inf, True
-    return SourceTree(
+    terms = np.where(left < 0, values * np.repeat(weights, sizes), 0)
+    return SourceTrees(
+        sizes=sizes,
         children=np.where(swapped, [right, left], [left, right]).T,
-        feature=feature,
+        feature=column("split_indices"),
         threshold=threshold,
-        missing_second=(default_left != 0) == swapped,
-        summary=leaf_moments(np.array(tree.sum_hessian), np.where(left < 0, values * weight, 0)),
+        missing_second=(column("default_left") != 0) == swapped,
+        summary=leaf_moments(column("sum_hessian", np.float64), terms),
         sets={node: np.array(codes, np.int64) for node, codes in sets.items()},
     )
