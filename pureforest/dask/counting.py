@@ -16,6 +16,7 @@ from pureforest.records.cells import still_complete
 from pureforest.records.criteria import check_target
 from pureforest.records.estimates import node_estimates
 from pureforest.records.models import M, Tree
+from pureforest.records.packed import pack
 from pureforest.records.schema import Range
 from pureforest.records.table import MEAN, NodeTable, node_weights
 from pureforest.records.values import Label, label_order
@@ -77,7 +78,7 @@ def refit(model: M, /, data: Any, *, weights: str | None = None) -> M:
     else:
         totals = counts.tables[0].summary[0]
         recounted = [
-            editing.with_table(tree, each, counts.row_weight, totals)
+            editing.with_packed(tree, pack(each), counts.row_weight, totals)
             for tree, each in zip(trees, counts.tables, strict=True)
         ]
     return editing.like(model, editing.borne_out(recounted, counts.complete))

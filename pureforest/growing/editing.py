@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import Any, cast
 
 import numpy as np
@@ -19,18 +20,20 @@ from pureforest.records.cells import still_complete
 from pureforest.records.criteria import check_target
 from pureforest.records.dataset import Dataset
 from pureforest.records.models import Boosted, Forest, M, Model, Tree, require_tree, trees_of
+from pureforest.records.packed import PackedTable
 from pureforest.records.questions import Question
 from pureforest.records.schema import Schema
-from pureforest.records.table import NodeTable
 from pureforest.records.values import Label
 from pureforest.records.verbs import model_verb
 from pureforest.records.weighting import sampled_weights
-from pureforest.runtime.arrays import Array, Floats
+from pureforest.runtime.arrays import Floats
 from pureforest.runtime.threads import thread_count, threaded_map
 from pureforest.tables.matching.conforming import dataset_under
 from pureforest.tables.matching.rows import Labelled, labelled_rows
 
 _ROWS_WORTH_THREADS = 5_000
+# Trees are counted together while all their rows stay in the cache.
+_ROWS_AT_ONCE = 100_000
 
 
 @model_verb
@@ -141,26 +144,35 @@ def counted_trees(trees: Sequence[Tree], rows: Labelled, drawn_from: Dataset | N
     threads = thread_count() if len(rows.target) >= _ROWS_WORTH_THREADS else 1
     threads_each = max(threads // len(trees), 1)
 
-    def counted(tree: Tree, leaves: Array) -> Tree:
-        evidence, sample = whole, tree.settings.sample if tree.settings else None
-        if sample and drawn_from and sample.data == drawn_from.fingerprint:
-            evidence = Evidence(
-                schema, rows.target, sampled_weights(drawn_from, tree.settings), True
-            )
-        table = evidence.counted_into(tree.table, leaves, tree.criterion, threads_each)
-        return with_table(tree, table, row_weight, totals, keeps_sample=evidence.is_sample)
+    def is_own(tree: Tree) -> bool:
+        sample = tree.settings.sample if tree.settings else None
+        return bool(sample and drawn_from and sample.data == drawn_from.fingerprint)
 
-    def all_counted(batch: Sequence[Tree]) -> list[Tree]:
-        return list(map(counted, batch, leaves_in_each(batch, rows.cells, threads_each)))
+    def counted(batch: Sequence[Tree]) -> list[Tree]:
+        evidence, first = whole, batch[0]
+        if drawn_from and is_own(first):
+            sample = sampled_weights(drawn_from, first.settings)
+            evidence = Evidence(schema, rows.target, sample, True)
+        leaves = leaves_in_each(batch, rows.cells, threads_each)
+        packed = evidence.counted_into_each(batch, leaves, threads_each)
+        return [
+            with_packed(tree, each, row_weight, totals, evidence.is_sample)
+            for tree, each in zip(batch, packed, strict=True)
+        ]
 
-    batches = partition_all(len(trees) if len(rows.target) < _ROWS_WORTH_THREADS else 1, trees)
-    return list(concat(threaded_map(all_counted, batches, min(threads, len(trees)))))
+    largest = max(len(rows.target), *(tree.n_nodes * (len(schema.classes) or 1) for tree in trees))
+    batches = (
+        batch
+        for (own, _), alike in groupby(trees, lambda tree: (is_own(tree), tree.criterion))
+        for batch in partition_all(1 if own else max(_ROWS_AT_ONCE // largest, 1), alike)
+    )
+    return list(concat(threaded_map(counted, batches, min(threads, len(trees)))))
 
 
-def with_table(
-    tree: Tree, table: NodeTable, row_weight: float, totals: Floats, keeps_sample: bool = False
+def with_packed(
+    tree: Tree, packed: PackedTable, row_weight: float, totals: Floats, keeps_sample: bool = False
 ) -> Tree:
-    """The tree with a table of new evidence, and settings that are true of that.
+    """The tree with nodes of new evidence, and settings that are true of that.
 
     `totals` are the classes' weights in all the rows.
     """
@@ -170,7 +182,7 @@ def with_table(
             decision = settings.decision(tree.schema.classes, totals)
         sample = settings.sample if keeps_sample else None
         settings = evolve(settings, sample=sample, row_weight=row_weight, weighted_counts=False)
-    return Tree.from_table(tree.schema, table, settings, decision)
+    return Tree(tree.schema, settings, packed, decision)
 
 
 def borne_out(trees: Sequence[Tree], complete: Iterable[str]) -> list[Tree]:

@@ -1,5 +1,6 @@
 """Count rows into a table of questions, to the very bits that growing would have stored."""
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -13,7 +14,9 @@ from pureforest.kernels.growth.structures import OPEN
 from pureforest.records.cases import are_whole
 from pureforest.records.criteria import CRITERIA, Criterion
 from pureforest.records.measures import gains, impurities_and_gains
-from pureforest.records.pooling import families, node_summaries
+from pureforest.records.models import Tree
+from pureforest.records.packed import PackedTable, pack, pack_each
+from pureforest.records.pooling import families, summed_up
 from pureforest.records.schema import Schema
 from pureforest.records.settings import Settings
 from pureforest.records.table import (
@@ -21,10 +24,12 @@ from pureforest.records.table import (
     N_MOMENTS,
     WEIGHT,
     NodeTable,
+    end_to_end,
     implied_estimates,
     node_weights,
+    own_numbers,
 )
-from pureforest.runtime.arrays import Array, Floats, Ints, followed, offsets, positive
+from pureforest.runtime.arrays import Array, Flags, Floats, Ints, followed, offsets, positive, spans
 from pureforest.runtime.threads import checkpoint, threaded_map
 
 _STEPS_PER_ROW = 12
@@ -44,12 +49,44 @@ class Evidence:
         self, table: NodeTable, leaves: Array, criterion: Criterion, threads: int = 1
     ) -> NodeTable:
         """The same questions, with every figure that of the rows, which end at `leaves`."""
+        return estimated(self._counted(table, leaves[None], criterion, threads), criterion)
+
+    def counted_into_each(
+        self, trees: Sequence[Tree], leaves: Array, threads: int
+    ) -> list[PackedTable]:
+        """`counted_into` for trees of one criterion, each with its own line of `leaves`.
+
+        Small trees cost more in calls than in rows, so they are counted as the subtrees of one.
+        """
+        tables, criterion = [tree.table for tree in trees], trees[0].criterion
+        if len(tables) == 1:
+            return [pack(self.counted_into(tables[0], leaves[0], criterion, threads))]
+        sizes = np.array(list(map(len, tables)))
+        whole, places, roots = *_under_one_root(tables, sizes), offsets(sizes)[:-1]
+        whole = self._counted(whole, places.take(leaves + roots[:, None]), criterion, threads)
+        stores = np.logical_or.reduceat(_lacking(whole, criterion)[places], roots)
+
+        def packed(table: NodeTable, picked: Flags) -> Iterator[PackedTable]:
+            nodes = places[picked.repeat(sizes)]
+            yield from pack_each(table.select(nodes, table.is_leaf[nodes]), sizes[picked].tolist())
+
+        plain, stored = packed(whole, ~stores), packed(estimated(whole, criterion), stores)
+        return [next(stored if each else plain) for each in stores.tolist()]
+
+    def _counted(
+        self, table: NodeTable, leaves: Array, criterion: Criterion, threads: int
+    ) -> NodeTable:
+        """Without estimates. The rows count once for each line of `leaves`."""
         if self._are_counts:
-            counts = node_summaries(table, leaves, self.target, self.weights, self.schema)
-            table = evolve(table, summary=counts)
+            classes = len(self.schema.classes)
+            cells = leaves.astype(np.int64, copy=False) * classes + self.target
+            weights = _tiled(self.weights, len(leaves))
+            counts: Array = np.bincount(cells.ravel(), weights, len(table) * classes)
+            summary = summed_up(table, counts.reshape(-1, classes), classified=True)
+            table = evolve(table, summary=summary, estimates=None)
         else:
             table = self._summed_in_order(table, leaves, criterion, threads)
-        return estimated(measured(table, criterion), criterion)
+        return measured(table, criterion)
 
     @cached_property
     def _are_counts(self) -> bool:
@@ -72,7 +109,8 @@ class Evidence:
         self, table: NodeTable, leaves: Array, criterion: Criterion, threads: int
     ) -> NodeTable:
         order, target, weights = self._in_order
-        leaves, size = leaves.take(order), len(order)
+        target, weights = (_tiled(each, len(leaves)) for each in (target, weights))
+        leaves, size = leaves.take(order, axis=1).ravel(), len(target)
         nodes = slices_of(table, leaves)
         start, stop = (nodes[each].astype(np.int64) for each in ("start", "stop"))
         slices = Slices(table.first_child, table.arity, start, stop, start.copy())
@@ -97,7 +135,24 @@ class Evidence:
             else:
                 work(level)
             rows, dealt = dealt, rows
-        return evolve(table, summary=summary, impurity=deviance)
+        return evolve(table, summary=summary, impurity=deviance, estimates=None)
+
+
+def _tiled(values: Floats, times: int) -> Floats:
+    return values if times == 1 else np.tile(values, times)
+
+
+def _under_one_root(tables: Sequence[NodeTable], sizes: Ints) -> tuple[NodeTable, Ints]:
+    """The trees as the children of a new root; and the number there of each of their nodes."""
+    bare = [each if each.estimates is None else evolve(each, estimates=None) for each in tables]
+    table, roots = end_to_end(bare), offsets(sizes)[:-1]
+    first_child = own_numbers(table, sizes.tolist())[1] + roots.repeat(sizes)
+    levels = [roots[:1], roots]  # The new root starts as a copy of the first.
+    while len(level := levels[-1]):
+        levels.append(spans(first_child[level], table.arity[level]))
+    order = np.concatenate(levels)
+    whole = table.select(order, table.is_leaf[order])
+    return evolve(whole, arity=np.append(len(tables), whole.arity[1:])), order[1:].argsort() + 1
 
 
 def with_evidence(
@@ -126,14 +181,19 @@ def estimated(table: NodeTable, criterion: Criterion) -> NodeTable:
 
     Such a node has no rows; or, under a deviance, a mean of 0, whose loss could be infinite.
     """
-    classified = CRITERIA[criterion].task == "classification"
-    lacking = node_weights(table.summary, classified) == 0
-    if CRITERIA[criterion].is_deviance and table.summary[0, MEAN]:
-        lacking |= table.summary[:, MEAN] == 0
+    lacking = _lacking(table, criterion)
     if not lacking.any():
         return table if table.estimates is None else evolve(table, estimates=None)
     source = followed(np.where(lacking, table.parent, np.arange(len(table))))
+    classified = CRITERIA[criterion].task == "classification"
     return evolve(table, estimates=implied_estimates(table.summary, classified)[source])
+
+
+def _lacking(table: NodeTable, criterion: Criterion) -> Flags:
+    lacking: Flags = node_weights(table.summary, CRITERIA[criterion].task == "classification") == 0
+    if CRITERIA[criterion].is_deviance and table.summary[0, MEAN]:
+        lacking |= table.summary[:, MEAN] == 0
+    return lacking
 
 
 def slices_of(table: NodeTable, leaves: Array) -> Array:

@@ -107,7 +107,8 @@ def _for_float32(model: Model, stack: Stack) -> Array:
     if model.schema.binary_float32 or len(stack.lookups.cuts):
         return stack.routes
     routes = stack.routes.copy()
-    routes["threshold"] = float32_thresholds(routes["threshold"])
+    finite = np.isfinite(thresholds := routes["threshold"]).nonzero()[0]
+    thresholds[finite] = float32_thresholds(thresholds[finite])
     return read_only(routes)
 
 

@@ -42,7 +42,7 @@ def pooled(parts: Floats, starts: Ints, classified: bool) -> Floats:
     """The summary of each run of summaries. A run lasts from its start to the next, or the end."""
     if classified:
         return np.add.reduceat(parts, starts)
-    run = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(parts)))
+    run = np.bincount(starts, minlength=len(parts)).cumsum() - 1
     return pooled_moments(parts, run, len(starts))
 
 
