@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from pureforest.errors import SettingsError, whole_number
+from pureforest.kernels.routing import route
 from pureforest.pipeline import verb
-from pureforest.prediction.ensembles import ensemble_estimates, ensemble_predictions
+from pureforest.prediction.ensembles import ensemble_estimates, ensemble_predictions, spared_float32
 from pureforest.prediction.routing import (
     STEPS_PER_ROUTE,
     found_at_leaves,
@@ -131,6 +132,8 @@ def on_rows(work: Callable[..., Array], model: Model, rows: Any, threads: int | 
 
 
 def _leaves(model: Model, cells: Cells, threads: int | None) -> Array:
+    if not isinstance(model, Tree):
+        cells = spared_float32(model, cells, route)
     return leaves_in_each(trees_of(model, "leaves"), cells, threads)
 
 

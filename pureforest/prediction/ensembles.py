@@ -1,9 +1,12 @@
 """An ensemble's answers for encoded rows. Each row adds up its trees in their order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
+from attrs import evolve
+from toolz import unique, valmap
 
 from pureforest.kernels.routing import BLOCK, add_estimates, add_shares, route
 from pureforest.kernels.scanning import scan
@@ -15,6 +18,7 @@ from pureforest.prediction.routing import (
     route_chunk,
 )
 from pureforest.prediction.scanning import plan_for, scan_chunk
+from pureforest.prediction.stacking import is_counted, is_large
 from pureforest.records.cells import Cells
 from pureforest.records.estimates import (
     columns_added_to,
@@ -23,8 +27,9 @@ from pureforest.records.estimates import (
     node_estimates,
     starting_totals,
 )
-from pureforest.records.models import Ensemble, Tree, derived
+from pureforest.records.models import Ensemble, Tree, already_derived, derived
 from pureforest.runtime.arrays import Array, Floats, read_only
+from pureforest.runtime.compiling import Kernel
 from pureforest.runtime.threads import checkpoint
 
 # A chunk's cells stay in the cache from tree to tree, and its totals take little memory.
@@ -60,7 +65,12 @@ def prepare_small_batches(model: Ensemble) -> None:
         scan_chunk(lambda *arguments: scan.bound(*arguments)(), model, plan, no_rows, totals)
         return
     for tree in model.trees:
-        if _is_counted(tree):
+        if not is_counted(tree):
+            derived(tree, _terms)
+    for tree in unique(
+        model.trees, lambda tree: is_counted(tree) and tree.packed.summary.dtype.str
+    ):
+        if is_counted(tree):
             add_shares.bound(tree.packed.summary, leaves, totals)
         else:
             add_estimates.bound(derived(tree, _terms), leaves, 0, totals)
@@ -74,7 +84,10 @@ def _estimate(
     most_rows = min(_CHUNK_ROWS, max(BLOCK, _MOST_TOTALS // len(start)))
     run = scan.sized(cells.n_rows * len(model.trees) * STEPS_PER_ROUTE)
     # Uncompiled, a scan is far slower than routing.
-    plan = derived(model, plan_for) if run is not scan.source and can_read(scan, cells) else None
+    plan = None
+    if run is not scan.source and can_read(scan, cells):
+        plan = (already_derived if _is_hurried(model, cells) else derived)(model, plan_for)
+    cells = spared_float32(model, cells, route if plan is None else scan)
     add = partial(_add_routed, model) if plan is None else partial(scan_chunk, run, model, plan)
 
     def work(chunk: Chunk) -> None:
@@ -89,6 +102,21 @@ def _estimate(
         each_chunk(work, scan, cells, threads, plan.nanoseconds_per_row, min(most_rows, in_time))
 
 
+def _is_hurried(model: Ensemble, cells: Cells) -> bool:
+    """Whether preparing the model would take far longer than these rows do without."""
+    return cells.n_rows <= BLOCK and derived(model, is_large)
+
+
+def spared_float32(model: Ensemble, cells: Cells, kernel: Kernel[..., Any]) -> Cells:
+    """A few rows as float64, where moving every threshold for float32 would keep them waiting."""
+    if not _is_hurried(model, cells) or kernel.would_stall("cells", _FLOAT64):
+        return cells
+    source = cells.columns
+    if isinstance(source, Mapping):
+        return evolve(cells, columns=valmap(cells.widened, source))
+    return evolve(cells, columns=cells.widened(source))
+
+
 def _add_routed(model: Ensemble, chunk: Chunk, totals: Floats) -> None:
     # The work has been counted, for the scan.
     run, shares, estimates = route.sized(0), add_shares.sized(0), add_estimates.sized(0)
@@ -96,7 +124,7 @@ def _add_routed(model: Ensemble, chunk: Chunk, totals: Floats) -> None:
     for tree, columns in zip(model.trees, columns_added_to(model), strict=True):
         checkpoint()
         route_chunk(run, tree, chunk, leaves)
-        weights = tree.packed.summary if _is_counted(tree) else None
+        weights = tree.packed.summary if is_counted(tree) else None
         if weights is not None and not add_shares.would_stall("weights", weights.dtype):
             read_ahead(weights, len(leaves))
             shares(weights, leaves, totals)
@@ -105,11 +133,6 @@ def _add_routed(model: Ensemble, chunk: Chunk, totals: Floats) -> None:
             estimates(terms, leaves, columns.start or 0, totals)
         else:
             totals[:, columns] += node_estimates(tree, leaves)
-
-
-def _is_counted(tree: Tree) -> bool:
-    """Whether its shares follow from class weights, which take less room than they would."""
-    return bool(tree.schema.classes) and tree.packed.estimates is None
 
 
 def _terms(tree: Tree) -> Floats:

@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pureforest.kernels.routing import FEATURE_SHIFT, GROUPED, MISSING_SECOND
-from pureforest.prediction.stacking import stacked
+from pureforest.prediction.stacking import is_large, stacked
 from pureforest.records.models import Ensemble, Tree, derived
 from pureforest.runtime.arrays import Floats
 
 _TREES_WORTH_NUMPY = 24
-# The first row waits while the trees are stacked.
-_MOST_STACKED = 300_000
 
 
 def path_of(tree: Tree, encoded_row: Sequence[float]) -> list[int]:
@@ -39,10 +37,9 @@ def level_walker(model: Ensemble) -> Callable[[Sequence[float]], Floats] | None:
 
     There is none for trees that are few or large, or that group categories.
     """
-    trees, size = model.trees, sum(tree.n_nodes for tree in model.trees)
-    is_large = size * max(len(trees[0].schema.classes), 1) > _MOST_STACKED
+    trees = model.trees
     has_groups = any(len(tree.packed.lookups.cuts) for tree in trees)
-    if len(trees) < _TREES_WORTH_NUMPY or is_large or has_groups:
+    if len(trees) < _TREES_WORTH_NUMPY or derived(model, is_large) or has_groups:
         return None
     (routes, _, estimates), roots = stacked(model), np.arange(len(trees))
     thresholds, depth = routes["threshold"].copy(), max(tree.depth for tree in trees)

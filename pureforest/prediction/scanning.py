@@ -19,7 +19,7 @@ from pureforest.prediction.category_tables import table_sizes, tabulated
 from pureforest.prediction.chunks import Chunk, Float32Routes
 from pureforest.prediction.stacking import stacked
 from pureforest.records.estimates import columns_added_to
-from pureforest.records.models import Ensemble, derived
+from pureforest.records.models import Ensemble, already_derived, derived
 from pureforest.runtime.arrays import Array, Floats, Ints, followed, offsets, read_only
 
 _CODE_BITS = 16
@@ -82,7 +82,7 @@ class _Float32Lines:
 
 def lines_and_moves(model: Ensemble) -> tuple[Lines, Moves] | None:
     """`None` if the lines would take too much memory."""
-    stack, n_trees = stacked(model), len(model.trees)
+    stack, n_trees = already_derived(model, stacked) or stacked(model), len(model.trees)
     routes, nodes = stack.routes[n_trees:], np.arange(len(stack.routes) - n_trees)
     first_child = routes["child"].astype(np.int64) - n_trees
     tree_of = np.repeat(np.arange(n_trees), [tree.n_nodes for tree in model.trees])

@@ -114,7 +114,8 @@ def _for_float32(model: Model, stack: Stack) -> Array:
 
 def _estimator(model: Model) -> Callable[[Any], list[float]]:
     """What gives a row's class shares, or its one number."""
-    stack, read, schema, asked = stacked(model), plain_reader(model), model.schema, model.asked
+    stack, read = derived(model, stacked), plain_reader(model)
+    schema, asked = model.schema, model.asked
     float32_routes = _for_float32(model, stack)
     write = struct.Struct(f"{len(asked) + 1}d").pack_into
     # Taking from a list and giving back are atomic, so no two calls share a workspace.

@@ -313,6 +313,12 @@ def derived(model: M, derive: Callable[[M], R]) -> R:
     return kept[derive]
 
 
+def already_derived(model: M, derive: Callable[[M], R]) -> R | None:
+    """`derived`, if that takes no work."""
+    kept: dict[object, R] = model._derived
+    return kept.get(derive)
+
+
 def kept_table(tree: Tree) -> NodeTable:
     """`tree.table`, kept with the tree, for verbs that are called row by row."""
     return derived(tree, _TABLE)

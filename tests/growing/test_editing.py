@@ -242,3 +242,16 @@ def test_estimates_out_of_order_are_pooled_by_weight():
     stated = pf.Settings("squared_error", monotone=(("x", 1),))
     mended = pf.Tree.from_table(tree.schema, put_in_order(tree.schema, stated, tree.table), None)
     assert pf.predict(mended, {"x": [1, 2, 3]}) == pytest.approx([1, 1, 9.5])
+
+
+@fewer
+@pytest.mark.filterwarnings("ignore::pureforest.errors.DataWarning")
+@given(problems(), st.data())
+def test_a_forest_is_refitted_as_each_of_its_trees_would_be(problem, more):
+    data, options = problem
+    tree, numbers = pf.build(data, **options), st.integers(0, len(data) - 1)
+    rows = data.take(np.array([data.weights.argmax(), *more.draw(st.lists(numbers))]))
+    trees = [pf.prune(tree, by=pf.MaxLeaves(n)) for n in (2, 1, 5)] + [pf.refit(tree, rows), tree]
+    trees = [evolve(each, decision=tree.decision) for each in trees]
+    for each in (data, rows):
+        assert pf.refit(pf.Forest(trees), each).trees == tuple(map(pf.refit(data=each), trees))

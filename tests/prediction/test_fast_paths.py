@@ -14,7 +14,7 @@ import pureforest as pf
 from pureforest import strategies
 from pureforest.kernels.routing import BLOCK
 from pureforest.kernels.scanning import BLOCK_ROWS
-from pureforest.prediction import category_tables, ensembles, scanning
+from pureforest.prediction import category_tables, chunks, ensembles, scanning, stacking
 from pureforest.prediction.routing import leaves_of
 from pureforest.records.cells import Cells
 from pureforest.records.models import derived
@@ -137,3 +137,25 @@ def test_a_gap_is_seen_in_any_column_of_a_lone_row():
     tree = pf.build({"a": [0, 0, 0], "b": [1, 2, 3], "y": ["low", "high", "high"]})
     row = Cells(1, 2, {0: np.zeros(1), 1: np.array([np.nan])})
     assert leaves_of(tree, row).tolist() == [2]
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+def test_a_small_batch_never_waits_for_a_large_ensemble_to_be_laid_out(monkeypatch, kind):
+    cells = np.random.default_rng(0).integers(99, size=(BLOCK + 1, 2)) / 10
+    forest = pf.build_forest(pf.dataset(cells[::2], target=cells[::2].sum(axis=1) / 7), trees=30)
+    expected = in_bulk(forest, cells, scanned=False).ravel()
+    assert np.array_equal(in_bulk(forest, cells, scanned=True).ravel(), expected)
+    leaves, few = pf.leaves(forest, cells)[:BLOCK], cells[:BLOCK].astype(kind)
+    monkeypatch.setattr(stacking, "_MOST_STACKED", 10)
+    large = pf.from_json(pf.to_json(forest))
+    with (
+        mock.patch.object(scanning, "lines_and_moves", side_effect=AssertionError),
+        mock.patch.object(chunks, "float32_thresholds", side_effect=AssertionError),
+    ):
+        for rows in (few, {"x0": few[:, 0], "x1": few[:, 1]}):
+            assert np.array_equal(pf.predict(large, rows), expected[:BLOCK])
+            assert np.array_equal(pf.leaves(large, rows), leaves)
+    pf.predictor(large)
+    with mock.patch.object(ensembles, "scan_chunk", wraps=scanning.scan_chunk) as scans:
+        assert np.array_equal(pf.predict(large, few), expected[:BLOCK])
+    assert scans.called
