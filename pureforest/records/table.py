@@ -93,15 +93,6 @@ class NodeTable:
         nodes = np.flatnonzero(np.concatenate([[True], kept[self.parent[1:]]]))
         return self.select(nodes, ~kept[nodes])
 
-    def run(self, start: int, stop: int) -> "NodeTable":
-        """Adjacent nodes, which must make a tree, with no copy."""
-        nodes, members = slice(start, stop), slice(*self.member_start[[start, stop]])
-        columns = {name: getattr(self, name) for name in self.__match_args__}
-        for name, column in columns.items():
-            if column is not None:
-                columns[name] = column[members if name.startswith("member_") else nodes]
-        return NodeTable(**columns)
-
     def select(self, nodes: Ints, as_leaves: Flags) -> "NodeTable":
         """The given nodes in the given order, those flagged among them made into leaves."""
         n_members = np.where(as_leaves, 0, self.n_members[nodes])
