@@ -88,7 +88,7 @@ def our_extreme(model, box, sign, timeout):
     from pureforest.verification.clock import timed
     from pureforest.verification.where import region_where
 
-    region = region_where(model.schema.feature, where_of(model, box))
+    region = region_where(model.schema.feature, where_of(model, box), model)
     with timed("", timeout, None) as clock:
         ((limit, reached, _),) = furthest(model, model.schema.positive, region, [sign], clock)
     return reached if limit == reached else None
