@@ -22,6 +22,7 @@ from pureforest.importing.trees import (
     bitset_members,
     leaf_moments,
 )
+from pureforest.kernels.decimals import widened
 from pureforest.pipeline import verb
 from pureforest.records.limits import MAX_CLASSES
 from pureforest.records.models import Boosted, Link
@@ -45,6 +46,10 @@ _BELOW_TINY = np.nextafter(-_TINY, -1)
 # A node's `decision_type` has two flags, and above them the cells that count as missing.
 _CATEGORICAL, _MISSING_LEFT, _MISSING_SHIFT = 1, 2, 2
 _NONE, _ZERO_OR_NAN, _NAN = range(3)
+_GIVE_CATEGORIES = (
+    "Pass categories={name: frame[name].cat.categories, ...} for every categorical column, ordered "
+    "or not."
+)
 
 
 @verb
@@ -169,6 +174,11 @@ def _placed(
     named = list(map(schemas.by_code, lists))
     if len(given) >= len(named):
         return {}
+    if any(map(_may_be_float32, lists)):
+        raise SettingsError(
+            "LightGBM does not record whether categories such as 0.10000000149 were float32, which "
+            f"here would be named 0.1. {_GIVE_CATEGORIES}"
+        )
     stated = re.search(r"^\[categorical_feature: ([\d,]+)\]", footer, re.MULTILINE)
     categorical = {*codes, *map(int, stated[1].split(",") if stated else ())}
     varying = {at for at, info in enumerate(infos) if info != "none"}
@@ -187,10 +197,17 @@ def _placed(
     if len(ways) != 1:
         raise SettingsError(
             "LightGBM does not record which columns its lists of categories belong to, and here it "
-            "cannot be told. Pass categories={name: frame[name].cat.categories, ...} for every "
-            "categorical column, ordered or not."
+            f"cannot be told. {_GIVE_CATEGORIES}"
         )
     return ways[0]
+
+
+def _may_be_float32(categories: list[Label]) -> bool:
+    """Whether these could be float32 values, and would then have other names."""
+    floats = np.array([each for each in categories if type(each) is float])
+    with np.errstate(over="ignore"):
+        narrow = floats.astype(np.float32)
+    return np.array_equal(narrow, floats) and not np.array_equal(widened(narrow), floats)
 
 
 def _placements(

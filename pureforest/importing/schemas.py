@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from pureforest.errors import FormatError, SettingsError, suggestion
 from pureforest.records.schema import Feature, Schema
 from pureforest.records.values import Label, label_order, labels
@@ -56,7 +58,9 @@ def given_coding(names: Sequence[str], categories: Categories) -> Coding:
         if name not in names:
             raise SettingsError(f"categories names no feature {name!r}. {suggestion(name, names)}")
         is_list = isinstance(values, Iterable) and not isinstance(values, str | set | frozenset)
-        found = by_code(listed := list(values) if is_list else [])
+        # pandas would hand out a float32 as a float64.
+        cells = np.asarray(values) if getattr(values, "dtype", None) == "float32" else values
+        found = by_code(listed := list(cells) if is_list else [])
         if not 0 < len(set(found.values())) == len(listed):
             raise SettingsError(
                 f"categories[{name!r}] must list different values, in the order of their codes; "

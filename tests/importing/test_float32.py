@@ -139,6 +139,16 @@ def test_large_cells_go_as_in_the_library(library, step, kind):
         assert_close(pf.predict(imported(fitted), each), fitted.predict(each))
 
 
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_categories_that_may_be_float32_are_asked_for(kind):
+    frame = pd.DataFrame({"c": pd.Categorical(np.float32([0.1, 0.2, 0.7] * 150).astype(kind))})
+    fitted = IMPORTS["LightGBM"][0]().fit(frame, frame["c"].cat.codes)
+    with pytest.raises(pf.SettingsError, match=r"float32.*Pass categories="):
+        pf.from_lightgbm(fitted)
+    model = pf.from_lightgbm(fitted, categories={"c": frame["c"].cat.categories})
+    assert_close(pf.predict(model, frame), fitted.predict(frame))
+
+
 def test_histogram_boosting_can_set_minus_infinity_apart():
     cells = np.repeat([-np.inf, -1e308, 0, np.inf], 30)[:, None]
     fitted = IMPORTS["histograms"][0]().fit(cells, np.repeat([5, 0, 1, 9], 30))
