@@ -296,10 +296,8 @@ def _source_trees(weighted: Sequence[tuple[_Tree, float]]) -> SourceTrees:
         return np.fromiter(chain.from_iterable(lists), kind, sum(sizes))
 
     left, right = column("left_children"), column("right_children")
-    values, rooted = (
-        column("split_conditions", np.float64),
-        zip(accumulate([0, *sizes]), trees, strict=False),
-    )
+    values = column("split_conditions", np.float64)
+    rooted = zip(accumulate([0, *sizes]), trees, strict=False)
     sets = {root + node: codes for root, tree in rooted for node, codes in _sets(tree).items()}
     # A row goes left if `float32(cell) < value`, so if it is at most the float32 before that.
     with np.errstate(over="ignore"):

@@ -67,9 +67,7 @@ def prepare_small_batches(model: Ensemble) -> None:
     for tree in model.trees:
         if not is_counted(tree):
             derived(tree, _terms)
-    for tree in unique(
-        model.trees, lambda tree: is_counted(tree) and tree.packed.summary.dtype.str
-    ):
+    for tree in unique(model.trees, _count_type):
         if is_counted(tree):
             add_shares.bound(tree.packed.summary, leaves, totals)
         else:
@@ -133,6 +131,11 @@ def _add_routed(model: Ensemble, chunk: Chunk, totals: Floats) -> None:
             estimates(terms, leaves, columns.start or 0, totals)
         else:
             totals[:, columns] += node_estimates(tree, leaves)
+
+
+def _count_type(tree: Tree) -> str | None:
+    """Each type has its own compiled code."""
+    return tree.packed.summary.dtype.str if is_counted(tree) else None
 
 
 def _terms(tree: Tree) -> Floats:

@@ -86,13 +86,5 @@ def route_chunk(run: Callable[..., None], tree: Tree, chunk: Chunk, leaves: Arra
         tables_pay = len(leaves) > BLOCK and 0 < len(lookups.cuts) < len(leaves) * _CUTS_WORTH_A_ROW
         tables = derived(tree, tables_of) if tables_pay else NO_TABLES
         read_ahead(routes, len(leaves))
-        run(
-            routes,
-            lookups,
-            tables,
-            chunk.cells,
-            chunk.row_step,
-            chunk.feature_step,
-            scratch,
-            leaves,
-        )
+        cells, row_step, feature_step = chunk.cells, chunk.row_step, chunk.feature_step
+        run(routes, lookups, tables, cells, row_step, feature_step, scratch, leaves)

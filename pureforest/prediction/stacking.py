@@ -42,9 +42,8 @@ def stacked(model: Model) -> Stack:
     routes["test"] = places.take(routes["test"] >> FEATURE_SHIFT) | flags
     lookups, n_cuts = trees[0].packed.lookups, [len(tree.packed.lookups.cuts) for tree in trees]
     if any(n_cuts):
-        routes["threshold"] += offsets(np.array(n_cuts))[:-1].repeat(n_nodes) * (
-            flags & GROUPED > 0
-        )
+        earlier_cuts = offsets(np.array(n_cuts))[:-1].repeat(n_nodes)
+        routes["threshold"] += earlier_cuts * (flags & GROUPED > 0)
         lookups = _joined_lookups(trees, n_cuts)
     estimates = _joined_estimates(trees)
     return Stack(

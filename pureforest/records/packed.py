@@ -52,7 +52,7 @@ class PackedTable:
         summary: Array,
         estimates: Floats | None = None,
     ) -> None:
-        """Pickles before format 3 make this call."""
+        """The pickles of version 0.1.0 make this call too."""
         self.__attrs_init__(
             _sealed(routes),
             _lookups(*lookups),
@@ -128,6 +128,9 @@ def pack_each(table: NodeTable, sizes: Sequence[int]) -> list[PackedTable]:
     branches, (numbers, first_child) = positive(table.arity), own_numbers(table, sizes)
     threshold, flags = table.threshold[branches] + 0.0, table.missing[branches] * MISSING_SECOND
     if len(grouped := np.isnan(threshold).nonzero()[0]):
+        # Such a route holds the place of its cut among those of its own tree.
+        nodes = branches[grouped]
+        threshold[grouped] = np.arange(len(nodes)) - nodes.searchsorted(nodes - numbers[nodes])
         flags[grouped] = GROUPED
     routes = np.zeros(len(numbers), ROUTE)
     routes["threshold"], routes["child"] = np.inf, numbers
@@ -137,7 +140,7 @@ def pack_each(table: NodeTable, sizes: Sequence[int]) -> list[PackedTable]:
     gain, packed, start, first = table.gain[branches] + 0.0, [], 0, 0
     for stop in accumulate(sizes):
         own, last = slice(start, stop), bisect_left(branches.data, stop, first)
-        lookups = _packed_groups(table, routes[own], start) if len(grouped) else _NO_LOOKUPS
+        lookups = _packed_groups(table, own) if len(grouped) else _NO_LOOKUPS
         estimates = None if table.estimates is None else table.estimates[own] + 0.0
         evidence = table.impurity[own], table.summary[own]
         packed.append(PackedTable(routes[own], lookups, gain[first:last], *evidence, estimates))
@@ -145,13 +148,11 @@ def pack_each(table: NodeTable, sizes: Sequence[int]) -> list[PackedTable]:
     return packed
 
 
-def _packed_groups(table: NodeTable, routes: Array, root: int) -> Lookups:
-    """One tree's lookups. Each of its routes that needs a cut gets that cut's place."""
-    grouped = np.isnan(routes["threshold"]).nonzero()[0]
-    routes["threshold"][grouped] = np.arange(len(grouped))
-    grouped += root
+def _packed_groups(table: NodeTable, nodes: slice) -> Lookups:
+    """The lookups of the tree that has these nodes."""
+    grouped = table.is_grouped[nodes].nonzero()[0] + nodes.start
     starts, cuts = table.member_start, np.empty(len(grouped), GROUP_CUT)
-    own = slice(starts.item(root), starts.item(root + len(routes)))
+    own = slice(starts.item(nodes.start), starts.item(nodes.stop))
     cuts["start"], cuts["stop"] = starts[grouped] - own.start, starts[grouped + 1] - own.start
     cuts["missing"], cuts["otherwise"] = table.missing[grouped], table.otherwise[grouped]
     members = table.member_category[own], table.member_child[own]

@@ -9,7 +9,7 @@ from typing import Any
 from pureforest.errors import FormatError
 from pureforest.records.schema import reduce_to_fields
 
-PICKLE_FORMAT = 3
+PICKLE_FORMAT = 2
 
 
 class _Format:

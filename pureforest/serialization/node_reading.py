@@ -37,7 +37,7 @@ _NONE = np.zeros(0, np.int64)
 _NO_GROUPS = _NONE, _NONE, _NONE, _NONE, _NONE, _NONE
 
 
-class _Fields(NamedTuple):
+class Fields(NamedTuple):
     """The fields of a run of nodes, each of just the nodes that have it."""
 
     code: Array
@@ -69,10 +69,9 @@ class NodeReader:
             for feature in schema.features
         }
 
-    def table(self, batches: Iterable[list[Any]], sizes: Sequence[int]) -> NodeTable:
-        """Trees end to end. Their `sizes` are not needed until all the nodes have come."""
-        parts = list(map(self._fields, batches))
-        fields = _Fields(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
+    def table(self, parts: Sequence[Fields], sizes: Sequence[int]) -> NodeTable:
+        """Trees of these `sizes`, end to end."""
+        fields = Fields(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
         code, size = fields.code, len(fields.code)
         branches, compared = (code != LEAF).nonzero()[0], (code == AT_MOST).nonzero()[0]
         grouped, present = (code == GROUPS).nonzero()[0], (code == PRESENT).nonzero()[0]
@@ -104,14 +103,14 @@ class NodeReader:
         _check_numbering(fields.id, fields.children, table, sizes)
         return table
 
-    def _fields(self, nodes: list[Any]) -> _Fields:
+    def fields(self, nodes: list[Any]) -> Fields:
         classes, codes = len(self.schema.classes), bytes([node.code for node in nodes])
         branches = list(compress(nodes, codes))
         compared, grouped = branches, []
         if GROUPS in codes or PRESENT in codes:
             compared = [node for node in branches if node.code == AT_MOST]
             grouped = [node for node in branches if node.code == GROUPS]
-        return _Fields(
+        return Fields(
             np.frombuffer(codes, np.uint8),
             _floats([node.id for node in nodes]),
             self._features(branches),

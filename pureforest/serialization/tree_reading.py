@@ -16,7 +16,7 @@ from pureforest.records.packed import PackedTable, pack_each
 from pureforest.records.schema import Schema
 from pureforest.records.structure import check_structure
 from pureforest.serialization import document
-from pureforest.serialization.node_reading import NodeReader
+from pureforest.serialization.node_reading import Fields, NodeReader
 from pureforest.serialization.refusals import refusals
 from pureforest.serialization.sizes import MAX_BYTES, check_nodes
 
@@ -58,8 +58,8 @@ def _read(reader: NodeReader, texts: Sequence[Raw], run: range, step: int) -> li
         check_nodes(count(_ONE_PER_NODE.finditer(own[0])), classes)
 
     def by(decoder: _Decoder) -> list[PackedTable]:
-        sizes: list[int] = []
-        table = reader.table(_batches(own, step, decoder, sizes, classes), sizes)
+        parts, sizes = _decoded(reader, own, step, decoder)
+        table = reader.table(parts, sizes)
         check_structure(reader.schema, table, sizes)
         return pack_each(table, sizes)
 
@@ -72,22 +72,22 @@ def _read(reader: NodeReader, texts: Sequence[Raw], run: range, step: int) -> li
             return by(_estimated_decoder)
 
 
-def _batches(
-    texts: Iterable[memoryview], step: int, decoder: _Decoder, sizes: list[int], classes: int
-) -> Iterator[list[Any]]:
-    """The nodes of all the trees. Each tree's number of them is added to `sizes`."""
-    nodes: list[Any] = []
+def _decoded(
+    reader: NodeReader, texts: Iterable[memoryview], step: int, decoder: _Decoder
+) -> tuple[list[Fields], list[int]]:
+    """The fields of each batch of nodes, and each tree's number of nodes."""
+    parts, sizes, nodes = list[Fields](), list[int](), list[Any]()
     for text in texts:
         sizes.append(0)
         for number, piece in enumerate(_pieces(text, step)):
             if number:
-                yield nodes
+                parts.append(reader.fields(nodes))
                 nodes.clear()
             before = len(nodes)
             nodes += decoder.decode(piece)
             sizes[-1] += len(nodes) - before
-            check_nodes(sizes[-1], classes)
-    yield nodes
+            check_nodes(sizes[-1], len(reader.schema.classes))
+    return [*parts, reader.fields(nodes)], sizes
 
 
 def _pieces(text: memoryview, step: int) -> Iterator[bytes | memoryview]:

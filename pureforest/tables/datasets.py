@@ -68,9 +68,8 @@ def dataset(
     per_row = {"weights": weights, "groups": groups, "order": order}
     naming = {"columns": columns, "categorical": categorical, "numeric": numeric, "ignore": ignore}
     if isinstance(table, Dataset):
-        if {*map(type, (target, task, positive, *per_row.values(), *naming.values()))} != {
-            NoneType
-        }:
+        options = target, task, positive, *per_row.values(), *naming.values()
+        if {*map(type, options)} != {NoneType}:
             raise SettingsError("This is a Dataset already. Give options with the original table.")
         return table
     if task is not None:

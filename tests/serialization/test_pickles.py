@@ -16,7 +16,7 @@ from sklearn.base import clone
 from tests.serialization.pickled import ROWS, answers_of
 
 
-@pytest.mark.parametrize("version", ["0.1.0", "format-2", "0.2.0"])
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
 def test_a_kept_pickle_loads_as_its_json_does_and_answers_as_it_did(version):
     kept = pickle.loads(gzip.decompress((KEPT / f"pickles/{version}.pickle.gz").read_bytes()))
     assert len(kept) >= 10
@@ -35,5 +35,5 @@ def test_a_newer_pickle_is_refused_before_its_parts_are_looked_up(model, monkeyp
     with monkeypatch.context() as newer:
         newer.setattr(pickling, "PICKLE_FORMAT", pickling.PICKLE_FORMAT + 1)
         pickled = pickle.dumps(model).replace(b"Schema", b"Scheme")
-    with pytest.raises(pf.FormatError, match=r"format 4, which is newer .* as JSON"):
+    with pytest.raises(pf.FormatError, match=r"format 3, which is newer .* as JSON"):
         pickle.loads(pickled)

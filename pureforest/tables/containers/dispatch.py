@@ -178,15 +178,8 @@ def plain_row(row: Any, number: int = 0) -> dict[Any, Any] | Sequence[Any]:
         return dict(row)
     if is_from(row, "pandas", "Series"):
         refuse_repeats(keys := row.index.tolist())
-        return dict(
-            zip(
-                keys,
-                _series_cells(row)
-                if row.dtype.kind == "f" and row.dtype != float
-                else row.tolist(),
-                strict=True,
-            )
-        )
+        is_narrow = row.dtype.kind == "f" and row.dtype != float
+        return dict(zip(keys, _series_cells(row) if is_narrow else row.tolist(), strict=True))
     if is_from(row, "sqlite3", "Row"):
         refuse_repeats(keys := row.keys())
         return dict(zip(keys, row, strict=True))
