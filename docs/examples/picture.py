@@ -9,6 +9,7 @@ import pandas as pd
 
 import pureforest as pf
 
-here = Path(__file__).parent
-data = pf.dataset(pd.read_csv(here / "penguins.csv"), target="species")
-pf.plot(pf.build(data, max_depth=2)).savefig(here.parent / "penguins.png", dpi=130)
+if __name__ == "__main__":
+    here = Path(__file__).parent
+    data = pf.dataset(pd.read_csv(here / "penguins.csv"), target="species")
+    pf.plot(pf.build(data, max_depth=2)).savefig(here.parent / "penguins.png", dpi=130)

@@ -124,5 +124,5 @@ def test_quickstart_explains_bad_input(quickstart, content, target, message):
 
 def test_the_picture_is_drawn(tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
-    runpy.run_path(str(tmp_path / "examples/picture.py"))
+    runpy.run_path(str(tmp_path / "examples/picture.py"), run_name="__main__")
     assert (tmp_path / "penguins.png").read_bytes().startswith(b"\x89PNG")
