@@ -10,7 +10,7 @@ from pureforest.growing.parameters import parameters_for, sizes_for
 from pureforest.growing.row_order import in_canonical_order, moved
 from pureforest.growing.training_data import TrainingData
 from pureforest.kernels.growth.engine import Stint, Workspace, grow
-from pureforest.kernels.growth.histograms import END_BINS, MOST_CELLS
+from pureforest.kernels.growth.histograms import END_BINS, MOST_CELLS, SUMS_PER_COARSE_BIN
 from pureforest.kernels.growth.node_stats import LIGHT
 from pureforest.kernels.growth.row_copies import END, MOST_NESTED, RowCopy
 from pureforest.kernels.growth.sorting import WIDEST_DIGIT
@@ -181,7 +181,7 @@ class Grower:
             ranks=spare.view(np.uint32),
             row_bins=spare.view(np.uint32)[self.n_rows + 1 :],
             values=spare.view(np.float64),
-            keys=ints(self.n_rows + 1),
+            keys=ints(max(self.n_rows + 1, SUMS_PER_COARSE_BIN * n_bins)),
             spare=spare,
             counters=ints(n_counters),
             bins=ints(max(min(MOST_CELLS, n_bins * stride), min(categories, self.n_rows) * stride)),

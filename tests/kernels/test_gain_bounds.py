@@ -27,6 +27,16 @@ def test_coarse_bins_never_change_a_tree(problem, rows_per_bin):
             assert narrowed == pf.build(data, **options)
 
 
+@given(problems(n_rows=st.integers(10, 40)))
+def test_a_bin_for_every_level_never_changes_a_tree(problem):
+    data, options = problem
+    with kernels(compiled=False):
+        with mock.patch.object(histograms, "_ROWS_PER_SURE_CELL", 1):
+            direct = pf.build(data, **options)
+        with mock.patch.object(histograms, "_ROWS_PER_SURE_CELL", 99):
+            assert direct == pf.build(data, **options)
+
+
 @pytest.mark.parametrize("criterion", ["squared_error", "poisson", "gini", "entropy"])
 @pytest.mark.parametrize("signal", [0, 0.02, 1])
 @pytest.mark.parametrize("tail", [1, 9])

@@ -30,11 +30,15 @@ from pureforest.runtime.compiling import hot, inlined, spliced
 
 MOST_CELLS = 1 << 16
 END_BINS = 3  # For the least rank, the greatest, and a remainder.
+SUMS_PER_COARSE_BIN = 4  # In regression: three, and a spare that keeps them in one cache line.
 # Bins of one rank beat sorting up to this many cells a row, and coarse bins up to this many.
 _CELLS_AGAINST_SORTING, _CELLS_AGAINST_COARSE = 4.0, 1.0
 _ROWS_PER_COARSE_BIN, _FEWEST_COARSE_BINS = 8, 10
 # Noise in a gain grows as the root of the rows. Bins must be finer than that for bounds to prune.
 _COARSE_BINS_PER_ROOT = 10
+# With so many rows for each cell, a bin for every level costs less than finding those in use.
+_ROWS_PER_SURE_CELL = 8
+_RANK_MASK = (1 << RANK_SHIFT) - 1
 
 
 class Binning(NamedTuple):
@@ -75,15 +79,15 @@ def order_by(
     exact: bool,
 ) -> tuple[int, Binning]:
     """Fill `scratch.keys` and give their number, which is 0 for a constant feature."""
-    ranks = scratch.ranks[: stats.size]
-    gather_ranks(
-        table, params, feature, rows.numbers[stats.start : stats.start + stats.size], ranks
-    )
-    least, most = _extremes(ranks)
+    numbers, n_levels = rows.numbers[stats.start : stats.start + stats.size], feature["n_levels"]
+    ranks, bins = scratch.ranks[: stats.size], scratch.row_bins[: stats.size]
+    room = min(min(len(scratch.bins), MOST_CELLS) // stats.stride, len(scratch.bin_rank)) - END_BINS
+    are_bins = n_levels <= room and n_levels * stats.width * _ROWS_PER_SURE_CELL <= stats.size
+    gather_ranks(table, params, feature, numbers, bins if are_bins else ranks)
+    least, most = (0, wide(n_levels)) if are_bins else _extremes(ranks)
     binning = Binning(least, most, 0)
     if least == most:
         return 0, binning
-    room = min(min(len(scratch.bins), MOST_CELLS) // stats.stride, len(scratch.bin_rank)) - END_BINS
     wanted = min(stats.size // _ROWS_PER_COARSE_BIN, int(_COARSE_BINS_PER_ROOT * sqrt(stats.size)))
     coarse_bins = 0 if exact else min(wanted, room)
     if is_quadratic(params):  # Else a sweep too takes a step for each class.
@@ -103,8 +107,8 @@ def order_by(
             return stats.size, binning
         binning = Binning(0, _number_distinct_ranks(keys, ranks, scratch.bin_rank) - 1, 0)
     n_bins = bin_of(binning, binning.most) + 1
-    bins = scratch.row_bins[: stats.size]
-    _note_bins(binning, ranks, bins)
+    if not are_bins:
+        _note_bins(binning, ranks, bins)
     for cell in range(n_bins * stats.stride):
         scratch.bins[cell] = 0
     if params.is_regression and binning.shift:
@@ -115,7 +119,8 @@ def order_by(
         _add_extras(
             params, rows, stats, stats.start + i, scratch.bins[wide(bins[i]) * stats.stride :]
         )
-    return _key_occupied_bins(scratch, stats, n_bins), binning
+    n_keys = _key_occupied_bins(scratch, stats, n_bins)
+    return n_keys if n_keys > 1 else 0, binning
 
 
 @hot
@@ -130,7 +135,9 @@ def _extremes(ranks: Array) -> tuple[int, int]:
 def bin_of(binning: Binning, rank: int) -> int:
     if not binning.shift:
         return rank - binning.least
-    return ((rank - binning.least - 1) >> binning.shift) + 1 + wide(rank == binning.most)
+    # The masks change nothing, but show the compiler that 32 bits will do.
+    above = rank - binning.least + (1 << binning.shift) - 1 & _RANK_MASK
+    return (above >> (binning.shift & RANK_SHIFT - 1)) + wide(rank == binning.most & _RANK_MASK)
 
 
 @spliced
@@ -163,22 +170,44 @@ def _note_bins(binning: Binning, ranks: Array, bins: Array) -> None:
 
 @hot
 def _count_into_bins(params: Parameters, rows: Rows, scratch: Scratch, stats: NodeStats) -> None:
-    bins = scratch.row_bins[: stats.size]
-    for i in range(len(bins)):
-        _add_row(params, rows, stats, stats.start + i, scratch.bins, wide(bins[i]) * stats.stride)
+    """Each row's cell is found three rows early. On many hosts no load may pass a store whose
+    address is not yet known, and each row would wait for the one before."""
+    bins, last = scratch.row_bins, stats.size - 1
+    cell = _binned_cell(params, rows, stats, bins, 0)
+    second = _binned_cell(params, rows, stats, bins, 1)
+    third = _binned_cell(params, rows, stats, bins, min(2, last))
+    for i in range(stats.size):
+        later = _binned_cell(params, rows, stats, bins, min(i + 3, last))
+        _add_at(params, rows, stats, stats.start + i, scratch.bins, cell)
+        cell, second, third = second, third, later
+
+
+@inlined
+def _binned_cell(params: Parameters, rows: Rows, stats: NodeStats, bins: Array, i: int) -> int:
+    return _cell_of(params, rows, stats.start + i, wide(bins[at(i)]) * stats.stride)
 
 
 @hot
 def _count_with_excess(rows: Rows, scratch: Scratch, stats: NodeStats, n_bins: int) -> None:
-    """In regression, count into the bins and note their `bin_excess`, reading each row once."""
-    bins, mean = scratch.row_bins[: stats.size], scratch.total[1] / stats.tally
+    """In regression, count into the bins and note their `bin_excess`, reading each row once.
+
+    Meanwhile a bin's sums lie together, among the keys. Bins are read early, as in counting.
+    """
+    bins, mean, last = scratch.row_bins, scratch.total[1] / stats.tally, stats.size - 1
+    sums, step = scratch.keys, SUMS_PER_COARSE_BIN
+    for place in range(step * n_bins):
+        sums[place] = 0
+    place, following = step * wide(bins[0]), step * wide(bins[1])
+    for i in range(stats.size):
+        second, tally = rows.second[at(stats.start + i)], tally_of(rows, stats, stats.start + i)
+        later = step * wide(bins[at(min(i + 2, last))])
+        _share(tally, second, sums, place)
+        sums[at(place + 2)] += max(second - wide(mean * tally), 0)
+        place, following = following, later
     for bin_ in range(n_bins):
-        scratch.bin_excess[bin_] = 0
-    for i in range(len(bins)):
-        bin_, second = wide(bins[i]), rows.second[at(stats.start + i)]
-        tally = tally_of(rows, stats, stats.start + i)
-        _share(tally, second, scratch.bins, bin_ * stats.stride)
-        scratch.bin_excess[at(bin_)] += max(second - wide(mean * tally), 0)
+        scratch.bins[at(bin_ * stats.stride)] = sums[at(step * bin_)]
+        scratch.bins[at(bin_ * stats.stride + 1)] = sums[at(step * bin_ + 1)]
+        scratch.bin_excess[bin_] = sums[at(step * bin_ + 2)]
 
 
 @hot
@@ -202,11 +231,24 @@ def _add_row(
     params: Parameters, rows: Rows, stats: NodeStats, row: int, cells: Ints, first_cell: int
 ) -> int:
     """Add one row to a run of tally columns, and give its tally."""
+    return _add_at(params, rows, stats, row, cells, _cell_of(params, rows, row, first_cell))
+
+
+@inlined
+def _cell_of(params: Parameters, rows: Rows, row: int, first_cell: int) -> int:
+    """The first cell that a row adds to, in a run of tally columns."""
+    return first_cell if params.is_regression else first_cell + wide(rows.column[at(row)])
+
+
+@inlined
+def _add_at(
+    params: Parameters, rows: Rows, stats: NodeStats, row: int, cells: Ints, cell: int
+) -> int:
     tally = tally_of(rows, stats, row)
     if params.is_regression:
-        _share(tally, rows.second[at(row)], cells, first_cell)
+        _share(tally, rows.second[at(row)], cells, cell)
     else:
-        cells[at(first_cell + wide(rows.column[at(row)]))] += tally
+        cells[at(cell)] += tally
     return tally
 
 

@@ -38,17 +38,22 @@ def distribute(source: Ints, target: Ints, ends: Ints, least: int, shift: int, m
     base, shift = least << RANK_SHIFT, shift + RANK_SHIFT
     for digit in range(len(ends)):
         ends[digit] = 0
+    # Keys are read two early, so that no load waits to learn the address of the store before it.
+    last = len(source) - 1
+    key, following = source[0], source[at(min(1, last))]
     for i in range(len(source)):
-        ends[at((source[i] - base) >> shift & mask)] += 1
+        later = source[at(min(i + 2, last))]
+        ends[at((key - base) >> shift & mask)] += 1
+        key, following = following, later
     before = 0
     for digit in range(len(ends)):
         ends[digit], before = before, before + ends[digit]
+    key, following = source[0], source[at(min(1, last))]
     for i in range(len(source)):
-        key = source[i]
-        run = at((key - base) >> shift & mask)
+        run, later = at((key - base) >> shift & mask), source[at(min(i + 2, last))]
         place = ends[run]
-        ends[run] = place + 1
-        target[at(place)] = key
+        ends[run], target[at(place)] = place + 1, key
+        key, following = following, later
 
 
 @inlined
