@@ -99,7 +99,8 @@ def lines_and_moves(model: Ensemble) -> tuple[Lines, Moves] | None:
     places[movers] = 1 + np.arange(len(movers)) - offsets(counts)[tree_of[movers]]
     places = places[followed(np.where(position, nodes, parent))]
     asked["source"] = places[parent[movers]]
-    moves = np.zeros(starts[-1], MOVE)  # With no mask, the padding moves no row.
+    moves = np.zeros(starts[-1], MOVE)
+    moves["bound"] = _THRESHOLDS_PER_LINE  # So the padding moves no row.
     moves[starts[tree_of[movers]] + places[movers] - 1] = asked
     terms = np.zeros((starts[-1] + n_trees, stack.estimates.shape[1]))
     terms[(starts[tree_of] + tree_of + places)[leaves]] = stack.estimates[n_trees + leaves]

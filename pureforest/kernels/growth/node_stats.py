@@ -153,8 +153,10 @@ def _weigh_classes(
     elif params.unit_weights and len(summary) == 2:
         summary[0], summary[1] = len(numbers) - label_sum, label_sum
     else:  # A chain of additions is quicker in integers.
+        upcoming = labels[0]  # Read a row early, so that no load waits for the store before it.
         for i in range(len(numbers)):
-            counts[labels[i]] += 1 if params.unit_weights else wide(table.weights[numbers[i]])
+            own, upcoming = upcoming, labels[i + 1]
+            counts[own] += 1 if params.unit_weights else wide(table.weights[numbers[i]])
         for label in range(len(summary)):
             summary[label] = counts[label]
     return lightest
