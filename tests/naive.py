@@ -8,10 +8,12 @@ import itertools
 import math
 from decimal import Decimal, localcontext
 from fractions import Fraction
+from functools import cache
 
 import pureforest as pf
 
 TIE = 1e-12
+ONE = 2**1074  # Every float is a whole number of the least one.
 
 
 def rows_of(data):
@@ -22,9 +24,10 @@ def rows_of(data):
             None if math.isnan(x) else feature.categories[int(x)] if feature.categories else x
             for x in data.columns.values(position).tolist()
         ]
+    pairs = zip(data.target.tolist(), data.weights.tolist(), strict=True)
     return [
         ({name: column[i] for name, column in columns.items()}, target, weight)
-        for i, (target, weight) in enumerate(zip(data.target.tolist(), data.weights, strict=True))
+        for i, (target, weight) in enumerate(pairs)
         if weight > 0
     ]
 
@@ -37,12 +40,17 @@ def mean(rows):
     return math.fsum(target * each for _, target, each in rows) / weight(rows)
 
 
+@cache
+def exact(number):
+    return int(Fraction(number) * ONE)
+
+
 def impurity(rows, criterion):
-    """In exact fractions, but for logarithms, so that it holds for weights of any sizes."""
-    total = sum(Fraction(each) for _, _, each in rows)
+    """In exact integers, but for logarithms, so that it holds for weights of any sizes."""
+    total = sum(exact(each) for _, _, each in rows)
     if criterion == "squared_error":
-        first, second = (sum(Fraction(w) * Fraction(y) ** k for _, y, w in rows) for k in (1, 2))
-        return float(second / total - (first / total) ** 2)
+        first, second = (sum(exact(w) * exact(y) ** k for _, y, w in rows) for k in (1, 2))
+        return (second * total - first**2) / (total * ONE) ** 2
     if criterion == "poisson":
         with localcontext(prec=90):
             pairs = [(Decimal(y), Decimal(w)) for _, y, w in rows]
@@ -55,22 +63,26 @@ def impurity(rows, criterion):
                 else float(sum(w * y * (y / rate).ln() for y, w in pairs if y) / whole)
             )
     labels = {target for _, target, _ in rows}
-    shares = [sum(Fraction(w) for _, y, w in rows if y == label) / total for label in labels]
+    parts = [sum(exact(w) for _, y, w in rows if y == label) for label in labels]
     if criterion == "gini":
-        return float(sum(share * (1 - share) for share in shares))
-    return sum(share * math.log1p(1 / share - 1) for share in shares) / math.log(2)
+        return sum(part * (total - part) for part in parts) / total**2
+    return sum(part / total * math.log1p((total - part) / part) for part in parts) / math.log(2)
+
+
+def remaining(rows, parts, criterion):
+    return sum(weight(part) / weight(rows) * impurity(part, criterion) for part in parts)
 
 
 def gain(rows, parts, criterion):
-    remaining = sum(weight(part) / weight(rows) * impurity(part, criterion) for part in parts)
-    return impurity(rows, criterion) - remaining
+    return impurity(rows, criterion) - remaining(rows, parts, criterion)
 
 
 def reaches(rows, limit, data):
     """Whether rows meet a size limit: a share of the weight, or rows, whole weights counting."""
     if limit < 1:
         return weight(rows) >= limit * math.fsum(data.weights) * (1 - TIE)
-    are_whole = all(each % 1 == 0 for each in data.weights) and sum(data.weights) < 2**53
+    weights = data.weights.tolist()
+    are_whole = all(each % 1 == 0 for each in weights) and sum(weights) < 2**53
     return (weight(rows) if are_whole else len(rows)) >= limit
 
 
@@ -166,7 +178,8 @@ def best_questions(rows, data, settings, depth, bounds=(-math.inf, math.inf)):
         or not reaches(rows, settings.min_samples_split, data)
     ):
         return []
-    tolerance = TIE * impurity(rows, settings.criterion)
+    before = impurity(rows, settings.criterion)
+    tolerance = TIE * before
     least = -math.inf if settings.min_gain is None else settings.min_gain + tolerance
     scored = []
     for feature in data.schema.features:
@@ -174,7 +187,7 @@ def best_questions(rows, data, settings, depth, bounds=(-math.inf, math.inf)):
             question = pf.Question(feature.name, cut)
             parts = partition(rows, question)
             if is_allowed(parts, question, data, settings, bounds):
-                scored.append((gain(rows, parts, settings.criterion), question))
+                scored.append((before - remaining(rows, parts, settings.criterion), question))
     best = max((each for each, _ in scored), default=-math.inf)
     return [question for each, question in scored if each >= best - tolerance and best > least]
 

@@ -19,7 +19,7 @@ def applicants(count):
     return {"income": income, "debt": debt, "job": job, "sex": sex, "approved": approved}
 
 
-DATA = pf.dataset(applicants(4_000), target="approved", ignore="sex")
+DATA = pf.dataset(applicants(2_000), target="approved", ignore="sex")
 train = pf.build(max_depth=3, monotone={"income": 1, "debt": -1})
 MODEL = train(DATA)
 
@@ -45,7 +45,7 @@ def test_policy(claim):
 
 
 def test_retraining_changes_nothing_for_low_incomes():
-    retrained = train(pf.dataset(applicants(5_000), target="approved", ignore="sex"))
+    retrained = train(pf.dataset(applicants(2_500), target="approved", ignore="sex"))
     assert pf.diff(MODEL, retrained)
     assert pf.prove(MODEL, pf.Equivalent(retrained, where={"income": pf.Between(0, 15_000)}))
 

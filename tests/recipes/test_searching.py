@@ -76,11 +76,12 @@ def test_search_reaches_the_optimum_of_enumeration(task):
             own = target[list(rows)]
             is_count = task == "classification"
             best = len(own) - np.bincount(own).max() if is_count else own.var() * len(own)
-            for column in cells[list(rows)].T if leaves > 1 else ():
-                for cut in np.unique(column)[:-1]:
-                    sides = [tuple(np.array(rows)[(column > cut) == side]) for side in (0, 1)]
+            for column in cells.T.tolist() if leaves > 1 else ():
+                for cut in sorted({column[row] for row in rows})[:-1]:
+                    low = tuple(row for row in rows if column[row] <= cut)
+                    high = tuple(row for row in rows if column[row] > cut)
                     for first in range(1, leaves):
-                        best = min(best, least(sides[0], first) + least(sides[1], leaves - first))
+                        best = min(best, least(low, first) + least(high, leaves - first))
             return best
 
         tree = pf.search(pf.dataset(cells, target=target, task=task), max_leaves=leaves)
