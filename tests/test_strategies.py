@@ -78,8 +78,7 @@ def test_a_slip_in_where_is_an_error():
 
 
 def test_examples_shrink_to_the_least():
-    small = strategies.trees(schema=TREE.schema, max_leaves=4)
-    assert least(small, lambda tree: tree.depth > 1).n_leaves == 3
+    assert least(strategies.trees(), lambda tree: tree.depth > 1).n_leaves == 3
     tree = least(strategies.trees(), lambda tree: tree.depth > 0)
     assert (tree.n_leaves, tree.schema.features) == (2, (pf.Feature("x0"),))
     data = least(strategies.datasets(), lambda data: len(set(data.target)) > 1)
