@@ -170,8 +170,8 @@ def _note_bins(binning: Binning, ranks: Array, bins: Array) -> None:
 
 @hot
 def _count_into_bins(params: Parameters, rows: Rows, scratch: Scratch, stats: NodeStats) -> None:
-    """Each row's cell is found three rows early. On many hosts no load may pass a store whose
-    address is not yet known, and each row would wait for the one before."""
+    """Each row's cell is found three rows early. Where no load may pass a store whose address is
+    not yet known, each row would otherwise wait for the one before."""
     bins, last = scratch.row_bins, stats.size - 1
     cell = _binned_cell(params, rows, stats, bins, 0)
     second = _binned_cell(params, rows, stats, bins, 1)
