@@ -10,7 +10,7 @@ from pureforest.growing.parameters import parameters_for, sizes_for
 from pureforest.growing.row_order import in_canonical_order, moved
 from pureforest.growing.training_data import TrainingData
 from pureforest.kernels.growth.engine import Stint, Workspace, grow
-from pureforest.kernels.growth.histograms import END_BINS, MOST_CELLS, SUMS_PER_COARSE_BIN
+from pureforest.kernels.growth.histograms import END_BINS, MOST_CELLS, READ_AHEAD, SUMS_PER_COARSE_BIN
 from pureforest.kernels.growth.node_stats import LIGHT
 from pureforest.kernels.growth.row_copies import END, MOST_NESTED, RowCopy
 from pureforest.kernels.growth.sorting import WIDEST_DIGIT
@@ -176,10 +176,10 @@ class Grower:
         width, stride, categories = self._summary_width, self._stride, self._most_categories + 1
         n_bins = max(min(_MOST_BINS, 2 * self.n_rows + END_BINS), categories)
         n_counters = max(1 << WIDEST_DIGIT, categories)
-        spare = ints(self.n_rows + 1)
+        spare = ints(self.n_rows + READ_AHEAD)
         scratch = Scratch(
             ranks=spare.view(np.uint32),
-            row_bins=spare.view(np.uint32)[self.n_rows + 1 :],
+            row_cells=spare.view(np.uint32)[self.n_rows + 1 :],
             values=spare.view(np.float64),
             keys=ints(max(self.n_rows + 1, SUMS_PER_COARSE_BIN * n_bins)),
             spare=spare,
@@ -189,6 +189,7 @@ class Grower:
             bin_rank=ints(n_bins),
             bin_figure=np.empty(n_bins),
             bin_excess=ints(n_bins),
+            in_reach=np.empty(n_bins * max(stride, SUMS_PER_COARSE_BIN), np.uint8),
             total=ints(2 * width + SIZE_COLUMNS),
             left=ints(stride),
             missing=ints(stride),

@@ -14,7 +14,7 @@ from pureforest.runtime.compiling import Kernel, inlined, spliced
 FEWEST_TO_PACK = 1 << 14
 _STEPS_PER_ROW = 20
 # So many rows' cells stay in the cache from being read to being written.
-_BLOCK = 2048
+_BLOCK = 256
 _MAGNITUDE = (1 << 63) - 1
 
 

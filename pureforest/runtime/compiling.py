@@ -53,6 +53,12 @@ def hot(function: Function) -> Function:
     return function
 
 
+def outlined(function: Function) -> Function:
+    """Mark a tight loop over a few arrays. Optimised alone and called, it has all the registers."""
+    _callees[function] = "outlined"
+    return function
+
+
 def spliced(function: Function) -> Function:
     """Mark a function with one caller. Copied into that first, it needs no compile of its own.
 

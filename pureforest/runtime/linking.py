@@ -98,8 +98,9 @@ def register_callee(
     def compiled(arguments: tuple[Any, ...]) -> tuple[Any, Any, Any]:
         flags, context = compiler.Flags(), _callee_context()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.nrt, flags.error_model, flags.forceinline = False, "numpy", mark != "inner"
-        kind = _LinkedLibrary if mark == "hot" else _UnoptimisedLibrary
+        flags.nrt, flags.error_model = False, "numpy"
+        flags.forceinline = mark in ("inlined", "hot")
+        kind = _LinkedLibrary if mark in ("hot", "outlined") else _UnoptimisedLibrary
         library = kind(context.codegen(), function.__name__)
         code = compiler.compile_extra(
             cpu_target.typing_context,

@@ -14,8 +14,10 @@ from math import inf
 from pureforest.kernels.growth.constraints import two_way_allowed
 from pureforest.kernels.growth.criteria import bound_coefficient, residual, two_way_gain
 from pureforest.kernels.growth.histograms import (
+    READ_AHEAD,
     Binning,
     bin_of,
+    cells_per_bin,
     merge_bins,
     start_left,
 )
@@ -30,8 +32,8 @@ from pureforest.kernels.growth.structures import (
     Parameters,
     Scratch,
 )
-from pureforest.runtime.arrays import Array, Floats, Ints, at, wide
-from pureforest.runtime.compiling import hot, inlined, spliced
+from pureforest.runtime.arrays import Array, Ints, at, wide
+from pureforest.runtime.compiling import hot, inlined, outlined, spliced
 
 # Bounds are raised by these, relative and absolute, so that rounding cannot make one too low.
 _ROUNDING, _LEAST_SINGLETON_GAIN = 1 + 1e-6, 1e-15
@@ -39,7 +41,6 @@ _EXCESS_ROUNDING = 1e-12
 # A cut that ties with one that ties with the best may still decide the winner.
 TIES_KEPT = 4
 _SKIPPED = -1
-_BINS_PER_RARE_ONE = 20
 
 
 @spliced
@@ -80,26 +81,30 @@ def expand_promising_bins(
         return 0
 
     n_keys = first = _merge_skipped_bins(scratch, stats.stride, search.n_keys, last, cutoff)
-    keys, bins = scratch.keys, scratch.row_bins[: stats.size]
-    are_rare = n_promising * _BINS_PER_RARE_ONE < last
-    n_keys += _list_rows_in_reach(bins, bounds, cutoff, are_rare, keys[first:])
+    keys, step = scratch.keys, cells_per_bin(params, stats)
+    for bin_ in range(last + 1):
+        for cell in range(bin_ * step, (bin_ + 1) * step):
+            scratch.in_reach[at(cell)] = bounds[bin_] >= cutoff
+    cells = scratch.row_cells[: stats.size + READ_AHEAD]
+    n_keys += _list_rows_in_reach(cells, scratch.in_reach, keys[first:])
     for place in range(first, n_keys):
         keys[at(place)] |= wide(scratch.ranks[at(keys[at(place)])]) << RANK_SHIFT
     sort_keys(scratch.keys[:n_keys], scratch.spare, scratch.counters, binning.least, binning.most)
     return n_keys
 
 
-@hot
-def _list_rows_in_reach(
-    bins: Array, bounds: Floats, cutoff: float, are_rare: bool, listed: Ints
-) -> int:
-    """A test for rare rows is easy to guess. Otherwise all are written, and most overwritten."""
+@outlined
+def _list_rows_in_reach(cells: Array, in_reach: Array, listed: Ints) -> int:
+    """A few rows at once: mostly none is in reach. Else each is written, and most overwritten."""
     kept = 0
-    for i in range(len(bins)):
-        if are_rare and bounds[bins[i]] < cutoff:
-            continue
-        listed[at(kept)] = i
-        kept += wide(bounds[bins[i]] >= cutoff)
+    for first in range(0, len(cells) - READ_AHEAD, READ_AHEAD):
+        found = 0
+        for i in range(READ_AHEAD):
+            found |= wide(in_reach[cells[at(first + i)]]) << i
+        if found:
+            for i in range(READ_AHEAD):
+                listed[at(kept)] = first + i
+                kept += found >> i & 1
     return kept
 
 

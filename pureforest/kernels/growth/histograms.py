@@ -26,11 +26,12 @@ from pureforest.kernels.growth.structures import (
     Scratch,
 )
 from pureforest.runtime.arrays import Array, Ints, at, wide
-from pureforest.runtime.compiling import hot, inlined, spliced
+from pureforest.runtime.compiling import hot, inlined, outlined, spliced
 
 MOST_CELLS = 1 << 16
 END_BINS = 3  # For the least rank, the greatest, and a remainder.
 SUMS_PER_COARSE_BIN = 4  # In regression: three, and a spare that keeps them in one cache line.
+READ_AHEAD = 16  # After the cells of a node's rows come so many zeros, which loops may read early.
 # Bins of one rank beat sorting up to this many cells a row, and coarse bins up to this many.
 _CELLS_AGAINST_SORTING, _CELLS_AGAINST_COARSE = 4.0, 1.0
 _ROWS_PER_COARSE_BIN, _FEWEST_COARSE_BINS = 8, 10
@@ -80,10 +81,10 @@ def order_by(
 ) -> tuple[int, Binning]:
     """Fill `scratch.keys` and give their number, which is 0 for a constant feature."""
     numbers, n_levels = rows.numbers[stats.start : stats.start + stats.size], feature["n_levels"]
-    ranks, bins = scratch.ranks[: stats.size], scratch.row_bins[: stats.size]
+    ranks = scratch.ranks[: stats.size]
     room = min(min(len(scratch.bins), MOST_CELLS) // stats.stride, len(scratch.bin_rank)) - END_BINS
     are_bins = n_levels <= room and n_levels * stats.width * _ROWS_PER_SURE_CELL <= stats.size
-    gather_ranks(table, params, feature, numbers, bins if are_bins else ranks)
+    gather_ranks(table, params, feature, numbers, ranks)
     least, most = (0, wide(n_levels)) if are_bins else _extremes(ranks)
     binning = Binning(least, most, 0)
     if least == most:
@@ -107,18 +108,7 @@ def order_by(
             return stats.size, binning
         binning = Binning(0, _number_distinct_ranks(keys, ranks, scratch.bin_rank) - 1, 0)
     n_bins = bin_of(binning, binning.most) + 1
-    if not are_bins:
-        _note_bins(binning, ranks, bins)
-    for cell in range(n_bins * stats.stride):
-        scratch.bins[cell] = 0
-    if params.is_regression and binning.shift:
-        _count_with_excess(rows, scratch, stats, n_bins)
-    else:
-        _count_into_bins(params, rows, scratch, stats)
-    for i in range(stats.size if stats.stride > stats.width else 0):
-        _add_extras(
-            params, rows, stats, stats.start + i, scratch.bins[wide(bins[i]) * stats.stride :]
-        )
+    _count_into_bins(params, rows, scratch, stats, binning, n_bins)
     n_keys = _key_occupied_bins(scratch, stats, n_bins)
     return n_keys if n_keys > 1 else 0, binning
 
@@ -161,53 +151,81 @@ def _number_distinct_ranks(keys: Ints, ranks: Array, bin_rank: Ints) -> int:
     return bin_ + 1
 
 
-@hot
-def _note_bins(binning: Binning, ranks: Array, bins: Array) -> None:
-    """In a loop of its own this is done for many rows at once."""
-    for i in range(len(ranks)):
-        bins[i] = bin_of(binning, wide(ranks[i]))
-
-
-@hot
-def _count_into_bins(params: Parameters, rows: Rows, scratch: Scratch, stats: NodeStats) -> None:
-    """Each row's cell is found three rows early. Where no load may pass a store whose address is
-    not yet known, each row would otherwise wait for the one before."""
-    bins, last = scratch.row_bins, stats.size - 1
-    cell = _binned_cell(params, rows, stats, bins, 0)
-    second = _binned_cell(params, rows, stats, bins, 1)
-    third = _binned_cell(params, rows, stats, bins, min(2, last))
-    for i in range(stats.size):
-        later = _binned_cell(params, rows, stats, bins, min(i + 3, last))
-        _add_at(params, rows, stats, stats.start + i, scratch.bins, cell)
-        cell, second, third = second, third, later
+@inlined
+def cells_per_bin(params: Parameters, stats: NodeStats) -> int:
+    """Of coarse bins, while rows are counted into them."""
+    return SUMS_PER_COARSE_BIN if params.is_regression else stats.stride
 
 
 @inlined
-def _binned_cell(params: Parameters, rows: Rows, stats: NodeStats, bins: Array, i: int) -> int:
-    return _cell_of(params, rows, stats.start + i, wide(bins[at(i)]) * stats.stride)
+def _count_into_bins(
+    params: Parameters,
+    rows: Rows,
+    scratch: Scratch,
+    stats: NodeStats,
+    binning: Binning,
+    n_bins: int,
+) -> None:
+    """Fill the bins from the node's ranks, and leave each row's cell in `scratch.row_cells`."""
+    start, stop, stride = stats.start, stats.start + stats.size, stats.stride
+    ranks, cells = scratch.ranks[: stats.size], scratch.row_cells[: stats.size + READ_AHEAD]
+    tallies, seconds = rows.tally[start:stop], rows.second[start:stop]
+    # Coarse bins of regression have a third sum. Meanwhile their sums lie together, among the keys.
+    has_excess = params.is_regression and binning.shift > 0
+    sums, step = (scratch.keys, SUMS_PER_COARSE_BIN) if has_excess else (scratch.bins, stride)
+    _note_cells(binning, ranks, step, rows.column[start:stop], cells)
+    for cell in range(n_bins * step):
+        sums[cell] = 0
+    if has_excess:
+        mean = scratch.total[1] / stats.tally
+        _add_with_excess(cells, stats.row_tally, tallies, seconds, mean, sums)
+        for bin_ in range(n_bins):
+            for column in range(stride):
+                own = sums[at(step * bin_ + column)] if column < 2 else 0
+                scratch.bins[at(bin_ * stride + column)] = own
+            scratch.bin_excess[bin_] = sums[at(step * bin_ + 2)]
+    else:
+        _add_rows(cells, stats.row_tally, tallies, seconds, sums)
+    for i in range(stats.size if stride > stats.width else 0):
+        first_cell = bin_of(binning, wide(ranks[i])) * stride
+        _add_extras(params, rows, stats, start + i, scratch.bins[first_cell:])
 
 
-@hot
-def _count_with_excess(rows: Rows, scratch: Scratch, stats: NodeStats, n_bins: int) -> None:
-    """In regression, count into the bins and note their `bin_excess`, reading each row once.
+@outlined
+def _note_cells(binning: Binning, ranks: Array, step: int, columns: Array, cells: Array) -> None:
+    """The first cell that each row adds to. In a loop of its own this is done for many at once."""
+    for i in range(len(ranks)):
+        column = wide(columns[i]) if len(columns) else 0
+        cells[i] = bin_of(binning, wide(ranks[i])) * step + column
+    for i in range(READ_AHEAD):
+        cells[at(len(ranks) + i)] = 0
 
-    Meanwhile a bin's sums lie together, among the keys. Bins are read early, as in counting.
-    """
-    bins, mean, last = scratch.row_bins, scratch.total[1] / stats.tally, stats.size - 1
-    sums, step = scratch.keys, SUMS_PER_COARSE_BIN
-    for place in range(step * n_bins):
-        sums[place] = 0
-    place, following = step * wide(bins[0]), step * wide(bins[1])
-    for i in range(stats.size):
-        second, tally = rows.second[at(stats.start + i)], tally_of(rows, stats, stats.start + i)
-        later = step * wide(bins[at(min(i + 2, last))])
-        _share(tally, second, sums, place)
-        sums[at(place + 2)] += max(second - wide(mean * tally), 0)
-        place, following = following, later
-    for bin_ in range(n_bins):
-        scratch.bins[at(bin_ * stats.stride)] = sums[at(step * bin_)]
-        scratch.bins[at(bin_ * stats.stride + 1)] = sums[at(step * bin_ + 1)]
-        scratch.bin_excess[bin_] = sums[at(step * bin_ + 2)]
+
+@outlined
+def _add_rows(cells: Array, row_tally: int, tallies: Ints, seconds: Ints, sums: Ints) -> None:
+    """Cells are read early. Where no load may pass a store whose address is not yet known, each
+    row would otherwise wait for the one before."""
+    cell, next_cell, third_cell = cells[0], cells[1], cells[2]
+    for i in range(len(cells) - READ_AHEAD):
+        later, tally = cells[at(i + 3)], row_tally or tallies[i]
+        if len(seconds):
+            _share(tally, seconds[i], sums, wide(cell))
+        else:
+            sums[cell] += tally
+        cell, next_cell, third_cell = next_cell, third_cell, later
+
+
+@outlined
+def _add_with_excess(
+    cells: Array, row_tally: int, tallies: Ints, seconds: Ints, mean: float, sums: Ints
+) -> None:
+    """The third sum of a bin is how far its rows lie above the mean."""
+    cell, next_cell = wide(cells[0]), wide(cells[1])
+    for i in range(len(cells) - READ_AHEAD):
+        later, tally, second = wide(cells[at(i + 2)]), row_tally or tallies[i], seconds[i]
+        _share(tally, second, sums, cell)
+        sums[at(cell + 2)] += max(second - wide(mean * tally), 0)
+        cell, next_cell = next_cell, later
 
 
 @hot
@@ -224,32 +242,6 @@ def _key_occupied_bins(scratch: Scratch, stats: NodeStats, n_bins: int) -> int:
         scratch.keys[at(occupied)] = scratch.bin_rank[bin_] << RANK_SHIFT | IS_BIN | bin_
         occupied += wide(tally > 0)
     return occupied
-
-
-@inlined
-def _add_row(
-    params: Parameters, rows: Rows, stats: NodeStats, row: int, cells: Ints, first_cell: int
-) -> int:
-    """Add one row to a run of tally columns, and give its tally."""
-    return _add_at(params, rows, stats, row, cells, _cell_of(params, rows, row, first_cell))
-
-
-@inlined
-def _cell_of(params: Parameters, rows: Rows, row: int, first_cell: int) -> int:
-    """The first cell that a row adds to, in a run of tally columns."""
-    return first_cell if params.is_regression else first_cell + wide(rows.column[at(row)])
-
-
-@inlined
-def _add_at(
-    params: Parameters, rows: Rows, stats: NodeStats, row: int, cells: Ints, cell: int
-) -> int:
-    tally = tally_of(rows, stats, row)
-    if params.is_regression:
-        _share(tally, rows.second[at(row)], cells, cell)
-    else:
-        cells[at(cell)] += tally
-    return tally
 
 
 @inlined
@@ -302,7 +294,12 @@ def add_item(
     row = stats.start + (key & ITEM_MASK)
     if stats.stride > stats.width:
         _add_extras(params, rows, stats, row, columns)
-    return _add_row(params, rows, stats, row, columns, 0)
+    tally = tally_of(rows, stats, row)
+    if params.is_regression:
+        _share(tally, rows.second[at(row)], columns, 0)
+    else:
+        columns[rows.column[at(row)]] += tally
+    return tally
 
 
 @inlined

@@ -51,13 +51,13 @@ def threshold_cost(scratch: Scratch, stats: NodeStats, n_keys: int) -> float:
 @spliced
 def sum_squares(rows: Rows, scratch: Scratch, stats: NodeStats, binning: Binning) -> None:
     """In regression, note each bin's sum of squares about the node's mean."""
-    bins, mean = scratch.row_bins[: stats.size], scratch.total[1] / stats.tally
+    mean = scratch.total[1] / stats.tally
     for bin_ in range(bin_of(binning, binning.most) + 1):
         scratch.bin_figure[bin_] = 0.0
     for i in range(stats.size):
         tally = tally_of(rows, stats, stats.start + i)
         excess = rows.second[at(stats.start + i)] - mean * tally
-        scratch.bin_figure[bins[i]] += excess * excess / tally
+        scratch.bin_figure[at(bin_of(binning, wide(scratch.ranks[i])))] += excess * excess / tally
 
 
 @spliced
