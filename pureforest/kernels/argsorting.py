@@ -84,10 +84,15 @@ def _unpack(
         for i in range(1, len(block)):
             if block[i] < block[i - 1]:
                 _sort_run(block, rows, i, row_mask, spare, counters)
+        # In one loop, each row's rank would wait for the place of the value before it.
+        rank, last = count - 1, previous
+        for i in range(len(block) if is_ranking else 0):
+            rank, last = rank + wide(block[i] != last), block[i]
+            last_bits[rows[i]] = rank
         for i in range(len(block)):
             key = block[i]
             count, previous = count + wide(key != previous or not is_ranking), key
-            keys[at(count - 1)], last_bits[rows[i]] = _flipped(key), count - 1
+            keys[at(count - 1)] = _flipped(key)
         start = stop
     return count
 
