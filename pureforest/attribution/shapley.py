@@ -105,7 +105,7 @@ class _Workspace(NamedTuple):
 
 def _workspace(total: _Sum, bind: Callable[..., Any], cells: Floats, block: int) -> _Workspace:
     levels, totals, calls = total.depth + 1, np.zeros(cells.shape), list[Callable[[], None]]()
-    stack = *np.empty((2, levels, block)), *np.empty((2, levels, total.n_points, block))
+    stack = np.empty((3, levels, block)), np.empty((3, levels, total.n_points, block))
     inputs = total.slots, read_only(cells)
     for term in total.terms:
         routes, _, edges, values, _ = term
@@ -148,14 +148,14 @@ def _load_if_slow(model: Model) -> None:
     # These arguments give only their types.
     packed, table = trees[0].packed, trees[0].table
     edges, integers = np.empty(0, EDGE), np.empty(0, np.int64)
-    floats, matrix, cube = (np.empty([0] * axes) for axes in (1, 2, 3))
+    floats, matrix, lines, planes = (np.empty([0] * axes) for axes in (1, 2, 3, 4))
     trace_paths.bound(table.feature, table.depth, edges, floats, integers)
     inputs: tuple[Any, ...] = (
         packed.routes,
         packed.lookups,
         *map(read_only, (edges, floats, matrix, integers, matrix)),
     )
-    add_shapley_values.bound(*inputs, matrix, matrix, cube, cube, matrix)  # type: ignore[call-arg]
+    add_shapley_values.bound(*inputs, lines, planes, matrix)  # type: ignore[call-arg]
 
 
 def shapley_values(

@@ -10,7 +10,12 @@ from pureforest.growing.parameters import parameters_for, sizes_for
 from pureforest.growing.row_order import in_canonical_order, moved
 from pureforest.growing.training_data import TrainingData
 from pureforest.kernels.growth.engine import Stint, Workspace, grow
-from pureforest.kernels.growth.histograms import END_BINS, MOST_CELLS, READ_AHEAD, SUMS_PER_COARSE_BIN
+from pureforest.kernels.growth.histograms import (
+    END_BINS,
+    MOST_CELLS,
+    READ_AHEAD,
+    SUMS_PER_COARSE_BIN,
+)
 from pureforest.kernels.growth.node_stats import LIGHT
 from pureforest.kernels.growth.row_copies import END, MOST_NESTED, RowCopy
 from pureforest.kernels.growth.sorting import WIDEST_DIGIT

@@ -4,12 +4,17 @@ For each distinct feature on a leaf's path, let r be its cover: the product of t
 that its tests let through. Let s be 1 if the row passes all those tests, and else 0. The feature's
 factor at t is r + t (s - r). A feature gets from the leaf its value times (s - r) times the
 integral, from 0 to 1, of the product of the other features' factors. That is a polynomial, so half
-as many points as features give it exactly. Every factor is positive, so no error builds up.
+as many points as features give it exactly.
 
-The tree is walked depth first, with a block of rows in the innermost loop. The product of all the
-factors goes down, and its sum over the leaves, times their values, comes up. An edge credits its
-feature with that sum times the change that it makes to (s - r) / factor. Along a path the changes
-add up to the last such ratio, which takes the feature's own factor out of the product.
+Take a branch whose feature has the factor F and the cover r so far. The edge to a child multiplies
+F by `share + u t / F`. Here u, the row's *shift*, is the change in s less that expected by the
+child's share: it is 0 for a row that failed above, and the same at every t. No such multiplier
+exceeds 1, so no error builds up.
+
+The tree is walked depth first, with a block of rows in the innermost loop. The product of the
+multipliers goes down. Each child's value, under the multipliers below it, comes up into two sums:
+by its share, and by its shift. The branch credits its feature with the second, times the product
+and r / F**2. Along a path those credits add up to the leaf's term.
 """
 
 from typing import NamedTuple
@@ -23,17 +28,20 @@ from pureforest.runtime.compiling import Kernel, inlined
 # The edge into a node. `earlier` is the depth that the last edge above it on the same feature leads
 # to, or 0; `cover` is the feature's r before this edge, and `share` is what this edge lets through.
 EDGE = np.dtype([("share", "f8"), ("cover", "f8"), ("parent", "u4"), ("earlier", "u4")], align=True)
-# How a row stands with the tests of an edge's feature, down to that edge.
-FAILED_ABOVE, FAILS_HERE, PASSES = 0.0, 1.0, 2.0
 
 
 class Stack(NamedTuple):
-    """Scratch for the path being walked: by depth, then point if any, then row of the block."""
+    """Scratch for the path being walked, by depth and row of the block.
+
+    The last three also go by point, and lie one deeper, below an entry for the root's parent.
+    """
 
     answers: Floats
-    standing: Floats
+    passes: Floats  # The s of the feature that led here.
+    shifts: Floats
     products: Floats
-    sums: Floats
+    by_share: Floats
+    by_shift: Floats
 
 
 @Kernel
@@ -61,21 +69,22 @@ def add_shapley_values(
     points: Floats,
     slots: Ints,
     cells: Floats,
-    answers: Floats,
-    standing: Floats,
-    products: Floats,
-    sums: Floats,
+    lines: Floats,
+    planes: Floats,
     totals: Floats,
 ) -> None:
     """Add to `totals` for a tree that has a branch. `points` has rows of t, 1 - t and weight.
 
     `cells` and `totals` have a column for each row, and the line that `slots` gives each feature.
+    `lines` and `planes` each hold three arrays of the `Stack`.
     """
-    stack, block = Stack(answers, standing, products, sums), answers.shape[1]
+    stack = Stack(lines[0], lines[1], lines[2], planes[0], planes[1], planes[2])
+    block = lines.shape[2]
     for i in range(block):
-        standing[0, i] = PASSES
+        stack.passes[0, i], stack.shifts[0, i] = 1.0, 0.0
         for point in range(len(points)):
-            products[0, point, i], sums[0, point, i] = 1.0, 0.0
+            stack.products[0, point, i] = 1.0
+            stack.by_share[0, point, i] = stack.by_shift[0, point, i] = 0.0
     for first in range(0, cells.shape[1], block):
         size = min(block, cells.shape[1] - first)
         if size == 1:  # A constant lets the compiler drop the loops over rows.
@@ -98,27 +107,41 @@ def _walk(
     first: int,
     size: int,
 ) -> None:
+    """Visit each branch, on the way down and on the way up. Its leaves are summed at once."""
     node, depth, is_descending = wide(0), wide(0), True
-    while is_descending or node:
+    while depth >= 0:
         edge, route = edges[at(node)], routes[at(node)]
-        parent = routes[edge["parent"]]
-        is_branch = wide(route["child"]) != node
-        if is_descending and node:
-            _follow(wide(edge["earlier"]), node - wide(parent["child"]), stack, depth, size)
-        if is_descending and is_branch:
+        child, slot = wide(route["child"]), at(slots[at(wide(route["test"]) >> FEATURE_SHIFT)])
+        if is_descending:
             if node:
-                _carry_down(edge, points, stack, depth, size)
-            asked = cells[at(slots[at(wide(route["test"]) >> FEATURE_SHIFT)])]
-            _answer(route, lookups, asked, first, stack.answers[at(depth)], size)
-            node, depth = wide(route["child"]), depth + 1
-            continue
-        credits = totals[at(slots[at(wide(parent["test"]) >> FEATURE_SHIFT)])]
-        if is_branch:
-            _carry_up(edge, points, stack, depth, credits, first, size, False, 0.0)
+                answer = node - wide(routes[edge["parent"]]["child"])
+                _follow(edge, answer, stack, depth, size)
+            _answer(route, lookups, cells[slot], first, stack.answers[at(depth)], size)
+            of_leaves = _sum_leaves(routes, edges, values, child, stack, depth, size)
+            _carry_down(edge, of_leaves, points, stack, depth, size)
+            following = _next_branch(routes, edges, node, child)
+            node, depth, is_descending = following or node, depth + (following > 0), following > 0
         else:
-            _carry_up(edge, points, stack, depth, credits, first, size, True, values[at(node)])
-        is_descending = node + 1 < len(edges) and edges[at(node + 1)]["parent"] == edge["parent"]
-        node, depth = (node + 1, depth) if is_descending else (wide(edge["parent"]), depth - 1)
+            cover = float(edges[at(child)]["cover"])
+            _carry_up(edge, cover, points, stack, depth, totals[slot][first:], size)
+            parent = wide(edge["parent"])
+            following = _next_branch(routes, edges, parent, node + 1) if node else 0
+            node, depth, is_descending = following or parent, depth - (not following), following > 0
+
+
+@inlined
+def _is_child(edges: Array, node: int, parent: int) -> bool:
+    return bool(node < len(edges) and edges[at(node)]["parent"] == parent)
+
+
+@inlined
+def _next_branch(routes: Array, edges: Array, parent: int, child: int) -> int:
+    """The first of a parent's children, from this one on, that is a branch; 0 if none is."""
+    while _is_child(edges, child, parent):
+        if routes[at(child)]["child"] != child:
+            return child
+        child += 1
+    return 0
 
 
 @inlined
@@ -137,66 +160,82 @@ def _answer(
 
 
 @inlined
-def _follow(earlier: int, child: int, stack: Stack, depth: int, size: int) -> None:
-    before, after = stack.standing[at(earlier)], stack.standing[at(depth)]
-    answers, answer = stack.answers[at(depth - 1)], float(child)
+def _follow(edge: Array, answer: int, stack: Stack, depth: int, size: int) -> None:
+    """Note who passes the edge into a branch, and their shifts."""
+    before, answers = stack.passes[edge["earlier"]], stack.answers[at(depth - 1)]
+    passes, shifts, share = stack.passes[at(depth)], stack.shifts[at(depth)], float(edge["share"])
     for i in range(size):
-        here = PASSES if answers[i] == answer else FAILS_HERE
-        after[i] = here if before[i] == PASSES else FAILED_ABOVE
+        passes[i], shifts[i] = _passing(before[i], answers[i], answer, share)
 
 
 @inlined
-def _by_standing(standing: float, passes: float, fails_here: float, failed_above: float) -> float:
-    fails = fails_here if standing == FAILS_HERE else failed_above
-    return passes if standing == PASSES else fails
+def _passing(before: float, answer: float, child: int, share: float) -> tuple[float, float]:
+    """A row's s after the edge to a child, and its shift."""
+    after = before if answer == float(child) else 0.0
+    return after, after - share * before
 
 
 @inlined
-def _changes(edge: Array, point: Floats) -> tuple[float, float, float, float]:
-    """For a row that passes and one that fails here: the new factor over the old, and the credit.
-
-    For a row that failed above, those are the edge's share and 0.
-    """
-    t, rest, weight = point[0], point[1], point[2]
-    old, new = float(edge["cover"]), float(edge["cover"]) * float(edge["share"])
-    inverse, factor = 1 / (old * rest + t), new * rest + t
-    credit = weight * inverse
-    return factor * inverse, new * rest * inverse, credit * (old - new) / factor, -credit / rest
+def _sum_leaves(
+    routes: Array,
+    edges: Array,
+    values: Floats,
+    first_child: int,
+    stack: Stack,
+    depth: int,
+    size: int,
+) -> float:
+    """Sum a branch's leaves by their shares, and into the next line of `shifts` by those."""
+    answers, by_shift, by_share = stack.answers[at(depth)], stack.shifts[at(depth + 1)], 0.0
+    child, parent = first_child, wide(edges[at(first_child)]["parent"])
+    before = stack.passes[edges[at(child)]["earlier"]]
+    for i in range(size):
+        by_shift[i] = 0.0
+    while _is_child(edges, child, parent):
+        if routes[at(child)]["child"] == child:
+            share, value = float(edges[at(child)]["share"]), float(values[at(child)])
+            by_share += share * value
+            for i in range(size):
+                by_shift[i] += (
+                    value * _passing(before[i], answers[i], child - first_child, share)[1]
+                )
+        child += 1
+    return by_share
 
 
 @inlined
-def _carry_down(edge: Array, points: Floats, stack: Stack, depth: int, size: int) -> None:
-    standing, share = stack.standing[at(depth)], float(edge["share"])
+def _carry_down(
+    edge: Array, of_leaves: float, points: Floats, stack: Stack, depth: int, size: int
+) -> None:
+    """Take the product across the edge, and start the two sums from the branch's leaves."""
+    shifts, leaves_by_shift = stack.shifts[at(depth)], stack.shifts[at(depth + 1)]
+    share, above, own = float(edge["share"]), at(depth), at(depth + 1)
     for point in range(len(points)):
-        passes, fails, _, _ = _changes(edge, points[point])
-        above, below = stack.products[at(depth - 1), point], stack.products[at(depth), point]
-        sums = stack.sums[at(depth), point]
+        t, rest = points[point, 0], points[point, 1]
+        slope = t / (edge["cover"] * rest + t)
+        before, products = stack.products[above, point], stack.products[own, point]
+        by_share, by_shift = stack.by_share[own, point], stack.by_shift[own, point]
         for i in range(size):
-            below[i], sums[i] = above[i] * _by_standing(standing[i], passes, fails, share), 0.0
+            products[i] = before[i] * (share + shifts[i] * slope)
+            by_share[i], by_shift[i] = of_leaves, leaves_by_shift[i]
 
 
 @inlined
 def _carry_up(
-    edge: Array,
-    points: Floats,
-    stack: Stack,
-    depth: int,
-    credits: Floats,
-    first: int,
-    size: int,
-    is_leaf: bool,
-    value: float,
+    edge: Array, cover: float, points: Floats, stack: Stack, depth: int, credits: Floats, size: int
 ) -> None:
-    """A leaf's sum is made here, from the product above it and its value, and is never stored."""
-    standing, share = stack.standing[at(depth)], float(edge["share"])
+    """Credit the feature of a branch whose sums are whole, and add its value to its parent's."""
+    shifts, share = stack.shifts[at(depth)], float(edge["share"])
+    above, own = at(depth), at(depth + 1)
     for point in range(len(points)):
-        passes, fails, gain, loss = _changes(edge, points[point])
-        sums = stack.sums[at(depth - 1), point]
-        source = stack.products[at(depth - 1), point] if is_leaf else stack.sums[at(depth), point]
+        t, rest, weight = points[point, 0], points[point, 1], points[point, 2]
+        inverse = 1 / (cover * rest + t)
+        slope, credit = t * inverse, weight * cover * inverse * inverse
+        products = stack.products[own, point]
+        by_share, by_shift = stack.by_share[own, point], stack.by_shift[own, point]
+        to_share, to_shift = stack.by_share[above, point], stack.by_shift[above, point]
         for i in range(size):
-            total = source[i]
-            if is_leaf:
-                total *= _by_standing(standing[i], passes * value, fails * value, share * value)
-            credit = total * _by_standing(standing[i], gain, loss, 0.0)
-            sums[i] += total
-            credits[at(first + i)] += credit
+            value = by_share[i] + slope * by_shift[i]
+            credits[i] += credit * products[i] * by_shift[i]
+            to_share[i] += share * value
+            to_shift[i] += shifts[i] * value
