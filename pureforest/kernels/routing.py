@@ -56,10 +56,10 @@ def route(
 ) -> None:
     """Fill `leaves` with the node at which each row ends.
 
-    A row's cell is `cells[row * row_step + feature * feature_step]`. `scratch` is 2 by `BLOCK`.
+    A row's cell is `cells[row * row_step + feature * feature_step]`. `scratch` is 3 by `BLOCK`.
     With a `row_step` of 0, one row goes down many trees, whose roots are the first of `routes`.
     """
-    rows, nodes = scratch[0], scratch[1]
+    rows, nodes, places = scratch[0], scratch[1], scratch[2]
     has_groups = len(lookups.cuts) > 0
     for first in range(0, len(leaves), BLOCK):
         moving = min(BLOCK, len(leaves) - first)
@@ -90,10 +90,14 @@ def route(
                     nodes[i] = wide(node["child"]) + answer
             still_moving = 0
             for i in range(moving):
-                row, reached = rows[i], nodes[i]
-                leaves[row] = reached
-                rows[at(still_moving)], nodes[at(still_moving)] = row, reached
+                leaves[rows[i]] = reached = nodes[i]
+                places[i] = still_moving
                 still_moving += wide(routes[reached]["child"] != reached)
+            # In a loop of its own, since each load would wait to learn where the last store goes.
+            place = places[0]
+            for i in range(moving):
+                row, reached, following = rows[i], nodes[i], places[at(min(i + 1, BLOCK - 1))]
+                rows[place], nodes[place], place = row, reached, following
             moving = still_moving
 
 

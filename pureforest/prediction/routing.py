@@ -81,7 +81,7 @@ def route_chunk(run: Callable[..., None], tree: Tree, chunk: Chunk, leaves: Arra
     elif chunk.encoded is not None:
         leaves[:] = [path_of(tree, row)[-1] for row in chunk.encoded]
     else:
-        scratch, lookups = np.empty((2, BLOCK), np.uint32), tree.packed.lookups
+        scratch, lookups = np.empty((3, BLOCK), np.uint32), tree.packed.lookups
         routes = tree.packed.routes if chunk.float32 is None else derived(tree, chunk.float32)
         tables_pay = len(leaves) > BLOCK and 0 < len(lookups.cuts) < len(leaves) * _CUTS_WORTH_A_ROW
         tables = derived(tree, tables_of) if tables_pay else NO_TABLES

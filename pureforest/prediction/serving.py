@@ -82,7 +82,7 @@ class _Workspace(NamedTuple):
 def _workspace(model: Model, stack: Stack, float32_routes: Array) -> _Workspace:
     n_trees = len(trees_of(model, "predictor"))
     cells, leaves = np.zeros(len(model.asked) + 1), np.empty(n_trees, np.uint32)
-    scratch = np.empty((2, BLOCK), np.uint32)
+    scratch = np.empty((3, BLOCK), np.uint32)
     walk = stack.lookups, NO_TABLES, read_only(cells), 0, 1, scratch, leaves
     estimate = np.zeros(len(model.schema.classes) or 1)
     start = estimate.copy() if isinstance(model, Tree) else starting_totals(model)
