@@ -30,6 +30,16 @@ def first_apart(sides: Array, leaf: Record, box: Ints) -> int:
 
 
 @inlined
+def is_apart_on(axes: int, sides: Array, leaf: Record, box: Ints) -> bool:
+    """Whether a leaf misses the box on one of these axes, given as `bit`s."""
+    axes &= leaf["axes"]
+    for place in range(leaf["start"], leaf["stop"] if axes else 0):
+        if axes & bit(sides[at(place)]["axis"]) and not _meets(sides[at(place)], box):
+            return True
+    return False
+
+
+@inlined
 def bit(position: int) -> int:
     return wide(1) << (position & 63)
 
@@ -51,7 +61,7 @@ def pair_up(
 ) -> int:
     """Write to `found` each leaf with those of its run of `others` that it meets; count them.
 
-    `box` must hold everything, and is left so.
+    `box` must hold everything on the axes that `leaves` have sides on, and is left so.
     """
     count = 0
     for mine in range(len(leaves)):

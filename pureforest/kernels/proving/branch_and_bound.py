@@ -15,7 +15,7 @@ from math import exp, inf, log
 
 import numpy as np
 
-from pureforest.kernels.proving.boxes import bit, choose_split, first_apart
+from pureforest.kernels.proving.boxes import bit, choose_split, first_apart, is_apart_on
 from pureforest.kernels.proving.layout import (
     HIGH,
     LOW,
@@ -27,8 +27,8 @@ from pureforest.kernels.proving.layout import (
     Stack,
 )
 from pureforest.kernels.proving.losses import tighten
-from pureforest.runtime.arrays import Array, Floats, Ints, at
-from pureforest.runtime.compiling import Kernel, inner
+from pureforest.runtime.arrays import Array, Floats, Ints, at, wide
+from pureforest.runtime.compiling import Kernel, inlined, inner
 
 
 @Kernel
@@ -43,12 +43,11 @@ def branch_and_bound(
         node, box = stack.nodes[size - 1], stack.boxes[size - 1]
         budget -= node["stop"] - node["start"] + box.size
         if not (
-            _drop_outside(problem, stack.live, node, box, scratch)
-            and _slacks(problem.sums, scratch)
+            _total_best(problem, stack.live, node, box, scratch) and _slacks(problem.sums, scratch)
         ):
             size -= 1
             continue
-        _drop_short(problem, stack.live, node, scratch)
+        _drop_leaves(problem, stack.live, node, box, scratch)
         score = tighten(problem, stack.live, node, box, scratch)
         if score < 0:
             size -= 1
@@ -65,26 +64,34 @@ def branch_and_bound(
 
 
 @inner
-def _drop_outside(problem: Problem, live: Array, node: Record, box: Ints, scratch: Scratch) -> bool:
-    """Keep the leaves that meet the box, and total the best. False if a tree has none left."""
+def _total_best(problem: Problem, live: Array, node: Record, box: Ints, scratch: Scratch) -> bool:
+    """Find and total each tree's best leaf that meets the box. False if a tree has none."""
     for each in range(len(problem.sums)):
         scratch.totals[each] = problem.sums[each]["base"]
-    stop, trees, changed = node["free"], 0, node["changed"]
-    for place in range(node["start"], node["stop"]):
-        leaf = problem.leaves[live[at(place)]]
-        if leaf["axes"] & changed and first_apart(problem.sides, leaf, box) >= 0:
-            continue
-        if leaf["tree"] >= trees:
-            if leaf["tree"] > trees:
-                return False
-            scratch.totals[problem.sum_of_tree[trees]] += leaf["value"]
-            scratch.first[trees] = stop
-            trees += 1
-        live[at(stop)] = live[at(place)]
-        stop += 1
-    node["start"], node["stop"], node["changed"] = node["free"], stop, 0
-    scratch.first[trees] = stop
-    return trees == len(problem.sum_of_tree)
+    place, stop, changed = wide(node["start"]), wide(node["stop"]), wide(node["changed"])
+    leaves, sides = problem.leaves, problem.sides
+    for tree in range(len(problem.sum_of_tree)):
+        end = _end_of_tree(leaves, live, place, stop)
+        while place < end and is_apart_on(changed, sides, leaves[live[at(place)]], box):
+            place += 1
+        if place == end:
+            return False
+        scratch.totals[problem.sum_of_tree[tree]] += leaves[live[at(place)]]["value"]
+        scratch.first[tree], place = place, end
+    return True
+
+
+@inlined
+def _end_of_tree(leaves: Array, live: Array, place: int, stop: int) -> int:
+    """Where the listed leaves of one tree end, by galloping from the first."""
+    tree, step, is_growing = leaves[live[at(place)]]["tree"], 1, True
+    while step:
+        if place + step < stop and leaves[live[at(place + step)]]["tree"] == tree:
+            place += step
+        else:
+            is_growing = False
+        step = 2 * step if is_growing else step // 2
+    return place + 1
 
 
 @inner
@@ -120,17 +127,20 @@ def _slack_in_family(sums: Array, totals: Floats, mine: int) -> float:
 
 
 @inner
-def _drop_short(problem: Problem, live: Array, node: Record, scratch: Scratch) -> None:
-    stop = node["start"]
+def _drop_leaves(problem: Problem, live: Array, node: Record, box: Ints, scratch: Scratch) -> None:
+    """From each tree's best on, keep the leaves that are within the slack and meet the box."""
+    kept, changed = wide(node["free"]), wide(node["changed"])
     for tree in range(len(problem.sum_of_tree)):
-        start, scratch.first[tree] = scratch.first[tree], stop
+        start, scratch.first[tree] = scratch.first[tree], kept
         best, slack = problem.leaves[live[start]]["value"], scratch.slack[problem.sum_of_tree[tree]]
-        for place in range(start, scratch.first[tree + 1]):
-            if best - problem.leaves[live[at(place)]]["value"] > slack:
+        for place in range(start, node["stop"]):
+            leaf = problem.leaves[live[at(place)]]
+            if leaf["tree"] != tree or best - leaf["value"] > slack:
                 break
-            live[at(stop)] = live[at(place)]
-            stop += 1
-    node["stop"] = scratch.first[-1] = stop
+            if not is_apart_on(changed, problem.sides, leaf, box):
+                live[at(kept)] = live[at(place)]
+                kept += 1
+    node["start"], node["stop"], node["changed"], scratch.first[-1] = node["free"], kept, 0, kept
 
 
 @inner

@@ -163,6 +163,16 @@ def _deepest_on_each_feature(
     return owner[lowest], nodes[lowest]
 
 
+def leaves_in(box: Ints, boxes: Boxes, clock: Clock) -> Ints:
+    """The places of the leaves that share rows with a box, and of each tree's first in any case."""
+    everything, found = np.zeros(1, LEAF), np.empty((len(boxes.leaves), 2), np.int64)
+    given = boxes.sides, boxes.leaves, boxes.sides, np.array([[0, len(found)]]), box, found
+    count = clock.ready(pair_up, 10 * len(found), everything[:0], *given)(everything, *given)
+    is_kept = np.zeros(len(found), bool)
+    is_kept[found[:count, 1]] = is_kept[boxes.tree_starts] = True
+    return is_kept.nonzero()[0]
+
+
 def overlaps(grid: Grid, first: Boxes, second: Boxes, clock: Clock) -> Ints | None:
     """The pairs of leaves, of one tree in both, that share rows; `None` if there are too many."""
     runs = second.tree.searchsorted(np.column_stack([first.tree, first.tree + 1]))

@@ -27,7 +27,7 @@ from pureforest.kernels.proving.layout import (
 from pureforest.runtime.arrays import Array, Floats, Ints, joined, offsets
 from pureforest.runtime.threads import threaded_map
 from pureforest.verification.clock import Clock
-from pureforest.verification.ensembles.boxes import listed_boxes
+from pureforest.verification.ensembles.boxes import leaves_in, listed_boxes
 from pureforest.verification.ensembles.grid import Categorical, Grid
 from pureforest.verification.ensembles.sums import Sum
 
@@ -76,7 +76,7 @@ class Search:
 
     def __init__(self, grid: Grid, box: Ints, sums: Sequence[Sum], clock: Clock) -> None:
         self._grid, self._box, self._clock = grid, box, clock
-        self._problem, self._origin, self._term_starts = _problem(grid, sums)
+        self._problem, self._origin, self._term_starts = _problem(grid, box, sums, clock)
         self._rejected = np.empty((0, len(self._problem.sum_of_tree)), np.int64)
         self._nearby: Iterator[Ints] = iter(())
         self._random = Random(0)
@@ -182,7 +182,9 @@ def _oldest_part(worker: _Worker) -> float:
     return float(worker.nodes["part"][0]) if worker.size > 1 else -1.0
 
 
-def _problem(grid: Grid, sums: Sequence[Sum]) -> tuple[Problem, Ints, Ints]:
+def _problem(
+    grid: Grid, box: Ints, sums: Sequence[Sum], clock: Clock
+) -> tuple[Problem, Ints, Ints]:
     """The kernel's problem, each leaf's place in its term, and each term's first tree."""
     terms = [(place, *term) for place, each in enumerate(sums) for term in each.terms]
     wide = (each for each in grid.scales.values() if isinstance(each, Categorical))
@@ -194,10 +196,11 @@ def _problem(grid: Grid, sums: Sequence[Sum]) -> tuple[Problem, Ints, Ints]:
     )
     parts, orders, sum_of_tree, term_starts = [], [], list[int](), [0]
     for place, boxes, values in terms:
-        orders.append(np.lexsort((-values, boxes.tree)))
+        kept = leaves_in(box, boxes, clock)
+        orders.append(kept[np.lexsort((-values[kept], boxes.tree[kept]))])
         parts.append(leaves := boxes.leaves.take(orders[-1]))
         leaves["value"] = values[orders[-1]]
-        leaves["tree"] = len(sum_of_tree) + np.cumsum(np.diff(boxes.tree, prepend=-1) > 0) - 1
+        leaves["tree"] = len(sum_of_tree) + np.cumsum(np.diff(boxes.tree[kept], prepend=-1) > 0) - 1
         leaves["start"] += first_side[id(boxes.sides)]
         leaves["stop"] += first_side[id(boxes.sides)]
         sum_of_tree += [place] * len(boxes.tree_starts)
