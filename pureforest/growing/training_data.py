@@ -30,7 +30,7 @@ from pureforest.records.decisions import Costs
 from pureforest.records.models import Tree
 from pureforest.records.options import StartedSettings
 from pureforest.records.questions import Question
-from pureforest.records.schema import Kind, Range, Schema
+from pureforest.records.schema import Kind, Range, Schema, as_trained
 from pureforest.records.settings import Settings
 from pureforest.records.table import NodeTable
 from pureforest.records.weighting import class_factors, grown_decision
@@ -125,7 +125,7 @@ def prepare(
     if settings.max_bins is not None:
         columns, bottoms = _binned(data, weights, settings.max_bins, threads)
     rows = None if np.count_nonzero(weights) == len(weights) else positive(weights)
-    schema = data.schema.as_trained(_ranges(data, rows), _complete(data, rows))
+    schema = as_trained(data.schema, _ranges(data, rows), _complete(data, rows))
     kinds = [each.kind for each in schema.features]
     n_categories = np.array([len(each.categories) for each in schema.features], np.int64)
     features = _features(schema, columns, kinds, settings)

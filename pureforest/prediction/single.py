@@ -14,6 +14,7 @@ from pureforest.prediction.chunks import Float32Routes
 from pureforest.prediction.paths import level_walker, path_of
 from pureforest.records.estimates import combined, decided, node_estimates, starting_totals
 from pureforest.records.models import Boosted, Ensemble, Model, Tree, derived, trees_of
+from pureforest.records.schema import are_numbers
 from pureforest.records.table import class_shares
 from pureforest.records.values import Label
 from pureforest.runtime.arrays import Array, Floats
@@ -124,7 +125,7 @@ def _compares_plainly(tree: Tree) -> bool:
 
 
 def _asks_only_numbers(model: Model) -> bool:
-    return bool(model.asked) and model.schema.numeric_positions.issuperset(model.asked)
+    return bool(model.asked) and are_numbers(model.schema, model.asked)
 
 
 def plain_reader(model: Model) -> Callable[[Any], tuple[Any, ...] | None]:

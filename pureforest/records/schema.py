@@ -157,15 +157,6 @@ class Schema:
             raise FormatError("There must be one range for each feature, or none at all.")
         object.__setattr__(self, "positive", _positive(self.positive, self.classes))
 
-    def as_trained(self, ranges: Iterable[Range | None], complete: Iterable[str]) -> "Schema":
-        """With these `ranges`, one for each feature, and `complete`. No name is checked again."""
-        trained, assign = object.__new__(Schema), object.__setattr__
-        for name in self.__match_args__:
-            assign(trained, name, getattr(self, name))
-        assign(trained, "ranges", tuple(ranges))
-        assign(trained, "complete", tuple(complete))
-        return trained
-
     @property
     def task(self) -> Task:
         return "classification" if self.classes else "regression"
@@ -181,8 +172,7 @@ class Schema:
         return _positions(self.names)
 
     @cached_property
-    def numeric_positions(self) -> frozenset[int]:
-        """The places of the features whose kind is "number"."""
+    def _numbers(self) -> frozenset[int]:
         return frozenset(at for at, each in enumerate(self.features) if each.kind == "number")
 
     @cached_property
@@ -223,3 +213,18 @@ def _check_labels(values: tuple[Label, ...], subject: str) -> None:
     if len(set(values)) < len(values):
         repeated = next(value for value, count in frequencies(values).items() if count > 1)
         raise FormatError(f"{subject} must all differ, but {repeated!r} comes twice.")
+
+
+def as_trained(schema: Schema, ranges: Iterable[Range | None], complete: Iterable[str]) -> Schema:
+    """With these `ranges`, one for each feature, and `complete`. No name is checked again."""
+    trained, assign = object.__new__(Schema), object.__setattr__
+    for name in schema.__match_args__:
+        assign(trained, name, getattr(schema, name))
+    assign(trained, "ranges", tuple(ranges))
+    assign(trained, "complete", tuple(complete))
+    return trained
+
+
+def are_numbers(schema: Schema, positions: Iterable[int]) -> bool:
+    """Whether the features at these places are all of the kind "number"."""
+    return schema._numbers.issuperset(positions)

@@ -10,7 +10,7 @@ from attrs import frozen
 from pureforest.errors import DataError, listing
 from pureforest.records.cells import Cells
 from pureforest.records.dataset import Dataset
-from pureforest.records.schema import Feature, Schema
+from pureforest.records.schema import Feature, Schema, are_numbers
 from pureforest.records.values import Label, label_order
 from pureforest.runtime.arrays import Array, Flags, Floats
 from pureforest.tables.containers.dispatch import plain_row, table_of
@@ -145,7 +145,7 @@ def _cells(schema: Schema, table: TableReader, needed: Sequence[int]) -> tuple[C
     if not (table.n_rows or table.width):
         return Cells(0, n_features, np.empty((0, n_features))), []
     in_order = table.width == n_features if table.keys is None else (*table.keys,) == schema.names
-    if in_order and schema.numeric_positions.issuperset(needed):
+    if in_order and are_numbers(schema, needed):
         matrix = table.matrix()
         if matrix is not None:
             return Cells(table.n_rows, n_features, matrix, schema.binary_float32), []
