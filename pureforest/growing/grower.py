@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pureforest.errors import DataError
 from pureforest.growing.parameters import parameters_for, sizes_for
 from pureforest.growing.row_order import in_canonical_order, moved
 from pureforest.growing.training_data import TrainingData
 from pureforest.kernels.growth.engine import Stint, Workspace, grow
 from pureforest.kernels.growth.histograms import (
+    BLOCK_ROWS,
     END_BINS,
     MOST_CELLS,
     READ_AHEAD,
@@ -44,6 +46,7 @@ _STEPS_PER_CELL = 8
 _MOST_CLOSED, _MOST_SUMMARY_CELLS = 4096, 1 << 19
 _MOST_NODES_TAKEN = 1024
 _MOST_BINS = MOST_CELLS // 2
+_LARGEST_HISTOGRAM = 4_000_000_000  # Its cells are numbered in 32 bits.
 _MOST_TABULATED = 1 << 16
 _FEW_CLASSES = 16
 _FEWEST_ROWS_MOVED = 1 << 18  # From here on, a column read at random misses the cache.
@@ -125,6 +128,7 @@ class Grower:
             self._summary_type = np.min_scalar_type(int(heaviest))
         unordered = data.features["n_levels"][data.features["style"] != ORDERED].tolist()
         self._most_categories, self._all_categories = max(unordered, default=0), sum(unordered)
+        _check_histogram(min(self._most_categories + 1, self.n_rows), classes, self._stride)
         levels = min(params.max_depth, self.n_rows.bit_length())
         self._grow = grow.sized(_STEPS_PER_CELL * self.n_rows * self.cells_per_row * max(levels, 1))
         self._idle: list[Workspace] = []
@@ -181,11 +185,11 @@ class Grower:
         width, stride, categories = self._summary_width, self._stride, self._most_categories + 1
         n_bins = max(min(_MOST_BINS, 2 * self.n_rows + END_BINS), categories)
         n_counters = max(1 << WIDEST_DIGIT, categories)
-        spare = ints(self.n_rows + READ_AHEAD)
+        spare = ints(self.n_rows + 1)
         scratch = Scratch(
             ranks=spare.view(np.uint32),
-            row_cells=spare.view(np.uint32)[self.n_rows + 1 :],
             values=spare.view(np.float64),
+            cells=np.empty(BLOCK_ROWS + READ_AHEAD, np.uint32),
             keys=ints(max(self.n_rows + 1, SUMS_PER_COARSE_BIN * n_bins)),
             spare=spare,
             counters=ints(n_counters),
@@ -194,7 +198,7 @@ class Grower:
             bin_rank=ints(n_bins),
             bin_figure=np.empty(n_bins),
             bin_excess=ints(n_bins),
-            in_reach=np.empty(n_bins * max(stride, SUMS_PER_COARSE_BIN), np.uint8),
+            in_reach=np.empty(n_bins, np.uint8),
             total=ints(2 * width + SIZE_COLUMNS),
             left=ints(stride),
             missing=ints(stride),
@@ -215,6 +219,15 @@ class Grower:
         )
         copy = _new_copy(self._table, self._copy_rows) if self._copy_rows else _NO_COPY
         return Workspace(scratch, self.new_splits(), buffers, copy)
+
+
+def _check_histogram(categories: int, classes: int, stride: int) -> None:
+    if categories * stride > _LARGEST_HISTOGRAM:
+        raise DataError(
+            f"A feature's categories and the {classes:,} classes make {categories * stride:,} "
+            f"counts; the limit is {_LARGEST_HISTOGRAM:,}. Merge rare categories or classes, or "
+            "leave out the feature that has the most categories."
+        )
 
 
 def _rows_in_a_copy(data: TrainingData, threads: int) -> int:

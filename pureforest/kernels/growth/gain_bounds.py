@@ -14,11 +14,12 @@ from math import inf
 from pureforest.kernels.growth.constraints import two_way_allowed
 from pureforest.kernels.growth.criteria import bound_coefficient, residual, two_way_gain
 from pureforest.kernels.growth.histograms import (
+    BLOCK_ROWS,
     READ_AHEAD,
     Binning,
     bin_of,
-    cells_per_bin,
     merge_bins,
+    note_cells,
     start_left,
 )
 from pureforest.kernels.growth.sorting import sort_keys
@@ -30,6 +31,7 @@ from pureforest.kernels.growth.structures import (
     FeatureSearch,
     NodeStats,
     Parameters,
+    Rows,
     Scratch,
 )
 from pureforest.runtime.arrays import Array, Ints, at, wide
@@ -58,6 +60,7 @@ def prepare_bounds(params: Parameters, scratch: Scratch, stats: NodeStats) -> No
 @inlined
 def expand_promising_bins(
     params: Parameters,
+    rows: Rows,
     scratch: Scratch,
     stats: NodeStats,
     search: FeatureSearch,
@@ -80,30 +83,32 @@ def expand_promising_bins(
     if not n_promising and search.n_keys > 2:
         return 0
 
-    n_keys = first = _merge_skipped_bins(scratch, stats.stride, search.n_keys, last, cutoff)
-    keys, step = scratch.keys, cells_per_bin(params, stats)
+    n_keys = n_runs = _merge_skipped_bins(scratch, stats.stride, search.n_keys, last, cutoff)
+    keys = scratch.keys
     for bin_ in range(last + 1):
-        for cell in range(bin_ * step, (bin_ + 1) * step):
-            scratch.in_reach[at(cell)] = bounds[bin_] >= cutoff
-    cells = scratch.row_cells[: stats.size + READ_AHEAD]
-    n_keys += _list_rows_in_reach(cells, scratch.in_reach, keys[first:])
-    for place in range(first, n_keys):
+        scratch.in_reach[bin_] = bounds[bin_] >= cutoff
+    for first in range(0, stats.size, BLOCK_ROWS):
+        size = min(BLOCK_ROWS, stats.size - first)
+        bins = scratch.cells[: size + READ_AHEAD]
+        note_cells(binning, scratch.ranks[first : first + size], wide(1), rows.column[:0], bins)
+        n_keys += _list_rows_in_reach(bins, scratch.in_reach, first, keys[n_keys:])
+    for place in range(n_runs, n_keys):
         keys[at(place)] |= wide(scratch.ranks[at(keys[at(place)])]) << RANK_SHIFT
     sort_keys(scratch.keys[:n_keys], scratch.spare, scratch.counters, binning.least, binning.most)
     return n_keys
 
 
 @outlined
-def _list_rows_in_reach(cells: Array, in_reach: Array, listed: Ints) -> int:
+def _list_rows_in_reach(bins: Array, in_reach: Array, first_row: int, listed: Ints) -> int:
     """A few rows at once: mostly none is in reach. Else each is written, and most overwritten."""
     kept = 0
-    for first in range(0, len(cells) - READ_AHEAD, READ_AHEAD):
+    for first in range(0, len(bins) - READ_AHEAD, READ_AHEAD):
         found = 0
         for i in range(READ_AHEAD):
-            found |= wide(in_reach[cells[at(first + i)]]) << i
+            found |= wide(in_reach[bins[at(first + i)]]) << i
         if found:
             for i in range(READ_AHEAD):
-                listed[at(kept)] = first + i
+                listed[at(kept)] = first_row + first + i
                 kept += found >> i & 1
     return kept
 

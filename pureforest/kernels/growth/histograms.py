@@ -31,7 +31,9 @@ from pureforest.runtime.compiling import hot, inlined, outlined, spliced
 MOST_CELLS = 1 << 16
 END_BINS = 3  # For the least rank, the greatest, and a remainder.
 SUMS_PER_COARSE_BIN = 4  # In regression: three, and a spare that keeps them in one cache line.
-READ_AHEAD = 16  # After the cells of a node's rows come so many zeros, which loops may read early.
+# Rows go through several loops a block at a time, and so stay in the cache from one to the next.
+BLOCK_ROWS = 2048
+READ_AHEAD = 16  # After the cells of a block come so many zeros, which loops may read early.
 # Bins of one rank beat sorting up to this many cells a row, and coarse bins up to this many.
 _CELLS_AGAINST_SORTING, _CELLS_AGAINST_COARSE = 4.0, 1.0
 _ROWS_PER_COARSE_BIN, _FEWEST_COARSE_BINS = 8, 10
@@ -84,8 +86,13 @@ def order_by(
     ranks = scratch.ranks[: stats.size]
     room = min(min(len(scratch.bins), MOST_CELLS) // stats.stride, len(scratch.bin_rank)) - END_BINS
     are_bins = n_levels <= room and n_levels * stats.width * _ROWS_PER_SURE_CELL <= stats.size
-    gather_ranks(table, params, feature, numbers, ranks)
-    least, most = (0, wide(n_levels)) if are_bins else _extremes(ranks)
+    least, most = (0, wide(n_levels)) if are_bins else (wide(n_levels), 0)
+    for first in range(0, stats.size, BLOCK_ROWS):
+        block = ranks[first : first + BLOCK_ROWS]
+        gather_ranks(table, params, feature, numbers[first : first + BLOCK_ROWS], block)
+        if not are_bins:
+            low, high = _extremes(block)
+            least, most = min(least, low), max(most, high)
     binning = Binning(least, most, 0)
     if least == most:
         return 0, binning
@@ -152,12 +159,6 @@ def _number_distinct_ranks(keys: Ints, ranks: Array, bin_rank: Ints) -> int:
 
 
 @inlined
-def cells_per_bin(params: Parameters, stats: NodeStats) -> int:
-    """Of coarse bins, while rows are counted into them."""
-    return SUMS_PER_COARSE_BIN if params.is_regression else stats.stride
-
-
-@inlined
 def _count_into_bins(
     params: Parameters,
     rows: Rows,
@@ -166,34 +167,38 @@ def _count_into_bins(
     binning: Binning,
     n_bins: int,
 ) -> None:
-    """Fill the bins from the node's ranks, and leave each row's cell in `scratch.row_cells`."""
-    start, stop, stride = stats.start, stats.start + stats.size, stats.stride
-    ranks, cells = scratch.ranks[: stats.size], scratch.row_cells[: stats.size + READ_AHEAD]
-    tallies, seconds = rows.tally[start:stop], rows.second[start:stop]
+    stride, mean = stats.stride, scratch.total[1] / stats.tally
     # Coarse bins of regression have a third sum. Meanwhile their sums lie together, among the keys.
     has_excess = params.is_regression and binning.shift > 0
     sums, step = (scratch.keys, SUMS_PER_COARSE_BIN) if has_excess else (scratch.bins, stride)
-    _note_cells(binning, ranks, step, rows.column[start:stop], cells)
     for cell in range(n_bins * step):
         sums[cell] = 0
-    if has_excess:
-        mean = scratch.total[1] / stats.tally
-        _add_with_excess(cells, stats.row_tally, tallies, seconds, mean, sums)
-        for bin_ in range(n_bins):
-            for column in range(stride):
-                own = sums[at(step * bin_ + column)] if column < 2 else 0
-                scratch.bins[at(bin_ * stride + column)] = own
-            scratch.bin_excess[bin_] = sums[at(step * bin_ + 2)]
-    else:
-        _add_rows(cells, stats.row_tally, tallies, seconds, sums)
+    for first in range(0, stats.size, BLOCK_ROWS):
+        size, start = min(BLOCK_ROWS, stats.size - first), stats.start + first
+        columns = rows.column[start : 0 if params.is_regression else start + size]
+        seconds = rows.second[start : start + size if params.is_regression else 0]
+        tallies, cells = rows.tally[start:], scratch.cells[: size + READ_AHEAD]
+        note_cells(binning, scratch.ranks[first : first + size], step, columns, cells)
+        if has_excess:
+            _add_with_excess(cells, stats.row_tally, tallies, seconds, mean, sums)
+        else:
+            _add_rows(cells, stats.row_tally, tallies, seconds, sums)
+    for bin_ in range(n_bins if has_excess else 0):
+        for column in range(stride):
+            own = sums[at(step * bin_ + column)] if column < 2 else 0
+            scratch.bins[at(bin_ * stride + column)] = own
+        scratch.bin_excess[bin_] = sums[at(step * bin_ + 2)]
     for i in range(stats.size if stride > stats.width else 0):
-        first_cell = bin_of(binning, wide(ranks[i])) * stride
-        _add_extras(params, rows, stats, start + i, scratch.bins[first_cell:])
+        first_cell = bin_of(binning, wide(scratch.ranks[i])) * stride
+        _add_extras(params, rows, stats, stats.start + i, scratch.bins[first_cell:])
 
 
 @outlined
-def _note_cells(binning: Binning, ranks: Array, step: int, columns: Array, cells: Array) -> None:
-    """The first cell that each row adds to. In a loop of its own this is done for many at once."""
+def note_cells(binning: Binning, ranks: Array, step: int, columns: Array, cells: Array) -> None:
+    """For each row: `step` times its bin, plus its entry of any `columns`.
+
+    In a loop of its own this is done for many rows at once.
+    """
     for i in range(len(ranks)):
         column = wide(columns[i]) if len(columns) else 0
         cells[i] = bin_of(binning, wide(ranks[i])) * step + column

@@ -86,7 +86,7 @@ def search_feature(
         n_keys, missing, min_cases, wide(feature["direction"]), wide(style), n_pooled
     )
     if binning.shift:
-        n_keys = expand_promising_bins(params, scratch, stats, search, binning, cutoff)
+        n_keys = expand_promising_bins(params, rows, scratch, stats, search, binning, cutoff)
         search = FeatureSearch(n_keys, missing, min_cases, search.direction, search.style, 0)
 
     members = splits.members[feature["member_start"] :]

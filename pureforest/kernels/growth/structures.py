@@ -129,9 +129,9 @@ LOW_TALLY, LOW_SECOND, FIRST_SIZE = range(3)
 class Scratch(NamedTuple):
     """One thread's working space."""
 
-    ranks: Array  # These three hold something for each row of the node. They lie in the memory
-    row_cells: Array  # of `spare`, so sorting overwrites them, and `values` overlaps the other two.
-    values: Floats
+    ranks: Array  # These two hold something for each row of the node. Both lie in the memory of
+    values: Floats  # `spare`, so sorting overwrites them.
+    cells: Array  # For a block of rows.
     keys: Ints
     spare: Ints
     counters: Ints
@@ -140,7 +140,7 @@ class Scratch(NamedTuple):
     bin_rank: Ints
     bin_figure: Floats  # A coarse bin's bound on the gain, or a category's sum of squares.
     bin_excess: Ints  # In regression, how far a coarse bin's rows lie above the mean, in all.
-    in_reach: Array  # For each cell of the coarse bins, 1 if its rows must be sorted.
+    in_reach: Array  # For each coarse bin, 1 if its rows must be sorted.
     total: Ints  # These three are runs of tally columns: for the node,
     left: Ints  # for its first child,
     missing: Ints  # and for its rows that miss the feature.
