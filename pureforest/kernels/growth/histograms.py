@@ -38,7 +38,7 @@ READ_AHEAD = 16  # After the cells of a block come so many zeros, which loops ma
 _CELLS_AGAINST_SORTING, _CELLS_AGAINST_COARSE = 4.0, 1.0
 _ROWS_PER_COARSE_BIN, _FEWEST_COARSE_BINS = 8, 10
 # Noise in a gain grows as the root of the rows. Bins must be finer than that for bounds to prune.
-_COARSE_BINS_PER_ROOT = 10
+_COARSE_BINS_PER_ROOT = 7
 # With so many rows for each cell, a bin for every level costs less than finding those in use.
 _ROWS_PER_SURE_CELL = 8
 _RANK_MASK = (1 << RANK_SHIFT) - 1
