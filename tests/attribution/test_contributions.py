@@ -69,6 +69,17 @@ def test_a_deep_tree_is_within_1e_12_of_exact_fractions(depth, n_features):
         assert depth > 5 or exact == over_all_subsets(tree, row, 0)[1]
 
 
+@pytest.mark.parametrize("orders", [8, 100])
+def test_uneven_weights_cost_no_precision(orders):
+    random = np.random.default_rng(orders)
+    cells, weights = random.random((40, 3)), 10.0 ** random.uniform(-orders, orders, 40)
+    tree = pf.build(pf.dataset(cells, target=random.random(40), weights=weights))
+    rows = pd.DataFrame(cells[:8], columns=tree.schema.names).to_dict("records")
+    assert tree.n_leaves > 10
+    for row, values in zip(rows, pf.contributions(tree, rows).values, strict=True):
+        assert values == pytest.approx(by_polynomials(tree, row, 0), rel=0, abs=1e-12)
+
+
 @pytest.mark.parametrize("n_features", [1, 1200])
 def test_contributions_add_up_at_any_depth(n_features):
     tree = chain(1200, n_features)

@@ -121,3 +121,10 @@ def test_heavy_tails_pass_the_audit(seed):
     noise = random.standard_cauchy(len(x)) ** 3 if seed < 6 else -random.pareto(0.3, len(x))
     data = pf.dataset({"x": x, "y": x + noise})
     assert pf.audit(pf.build(data, max_depth=2, min_samples_leaf=100), data) == ()
+
+
+def test_too_many_categories_for_the_classes_are_refused():
+    rows = np.arange(100_000)
+    data = pf.dataset({"x": rows, "y": rows // 2}, categorical=["x", "y"])
+    with pytest.raises(pf.DataError, match="50,000 classes make 5,000,000,000 counts"):
+        pf.build(data)

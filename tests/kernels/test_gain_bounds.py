@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pureforest as pf
-from pureforest.kernels.growth import histograms
+from pureforest.kernels.growth import gain_bounds, histograms
 from tests.growing.options import kernels, problems
 
 
@@ -35,6 +35,18 @@ def test_a_bin_for_every_level_never_changes_a_tree(problem):
             direct = pf.build(data, **options)
         with mock.patch.object(histograms, "_ROWS_PER_SURE_CELL", 99):
             assert direct == pf.build(data, **options)
+
+
+@given(problems(n_rows=st.integers(10, 40)), st.integers(1, 20))
+def test_blocks_of_rows_never_change_a_tree(problem, block):
+    data, options = problem
+    with kernels(compiled=False), coarseness(3, 1):
+        whole = pf.build(data, **options)
+        with (
+            mock.patch.object(histograms, "BLOCK_ROWS", block),
+            mock.patch.object(gain_bounds, "BLOCK_ROWS", block),
+        ):
+            assert pf.build(data, **options) == whole
 
 
 @pytest.mark.parametrize("criterion", ["squared_error", "poisson", "gini", "entropy"])
