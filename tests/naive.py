@@ -45,11 +45,16 @@ def exact(number):
     return int(Fraction(number) * ONE)
 
 
+@cache
+def exact_moment(target, weight, power):
+    return exact(weight) * exact(target) ** power
+
+
 def impurity(rows, criterion):
     """In exact integers, but for logarithms, so that it holds for weights of any sizes."""
     total = sum(exact(each) for _, _, each in rows)
     if criterion == "squared_error":
-        first, second = (sum(exact(w) * exact(y) ** k for _, y, w in rows) for k in (1, 2))
+        first, second = (sum(exact_moment(y, w, k) for _, y, w in rows) for k in (1, 2))
         return (second * total - first**2) / (total * ONE) ** 2
     if criterion == "poisson":
         with localcontext(prec=90):
@@ -70,7 +75,8 @@ def impurity(rows, criterion):
 
 
 def remaining(rows, parts, criterion):
-    return sum(weight(part) / weight(rows) * impurity(part, criterion) for part in parts)
+    whole = weight(rows)
+    return sum(weight(part) / whole * impurity(part, criterion) for part in parts)
 
 
 def gain(rows, parts, criterion):
@@ -113,7 +119,8 @@ def child_of(cut, cell):
 
 def partition(rows, question):
     cut, name = question.cut, question.feature
-    return [[r for r in rows if child_of(cut, r[0][name]) == i] for i in range(cut.arity)]
+    children = {cell: child_of(cut, cell) for cell in {row[0][name] for row in rows}}
+    return [[row for row in rows if children[row[0][name]] == i] for i in range(cut.arity)]
 
 
 def groupings(values, categories):

@@ -73,10 +73,11 @@ def test_search_reaches_the_optimum_of_enumeration(task):
 
         @cache
         def least(rows, leaves, cells=cells, target=target):
-            own = target[list(rows)]
-            is_count = task == "classification"
-            best = len(own) - np.bincount(own).max() if is_count else own.var() * len(own)
-            for column in cells.T.tolist() if leaves > 1 else ():
+            if leaves == 1:
+                own, is_count = target[list(rows)], task == "classification"
+                return len(own) - np.bincount(own).max() if is_count else own.var() * len(own)
+            best = least(rows, 1)
+            for column in cells.T.tolist():
                 for cut in sorted({column[row] for row in rows})[:-1]:
                     low = tuple(row for row in rows if column[row] <= cut)
                     high = tuple(row for row in rows if column[row] > cut)
