@@ -100,7 +100,10 @@ def expand_promising_bins(
 
 @outlined
 def _list_rows_in_reach(bins: Array, in_reach: Array, first_row: int, listed: Ints) -> int:
-    """A few rows at once: mostly none is in reach. Else each is written, and most overwritten."""
+    """A few rows at once: mostly none is in reach. Else each is written, and most overwritten.
+
+    The zeros after the last row name an end bin, which is never in reach.
+    """
     kept = 0
     for first in range(0, len(bins) - READ_AHEAD, READ_AHEAD):
         found = 0
