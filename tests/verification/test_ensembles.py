@@ -4,6 +4,7 @@ from itertools import combinations
 from math import inf, nextafter
 
 import numpy as np
+import pytest
 from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
@@ -133,6 +134,16 @@ def model_pairs(draw):
         | strategies.models(schema=st.sampled_from([schema, fewer]))
     )
     return draw(st.permutations([model, other]))
+
+
+@pytest.mark.parametrize("copies", [(1, 2), (2, 1), (2, 5), (5, 2)])
+def test_a_tree_that_comes_several_times_counts_each_time(copies):
+    tree = pf.build(pf.dataset({"x": [0, 1], "y": [0.0, 0.25]}, task="regression"))
+    first, second = (pf.Boosted(tree.schema, [0.0], [tree] * each) for each in copies)
+    gap = 0.25 * abs(copies[0] - copies[1])
+    assert pf.prove(first, Equivalent(second, within=gap))
+    for within in (None, nextafter(gap, 0)):
+        assert pf.prove(first, Equivalent(second, within=within)).holds is False
 
 
 @given(model_pairs(), st.data())

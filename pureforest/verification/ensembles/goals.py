@@ -12,6 +12,7 @@ from operator import eq
 
 import numpy as np
 from attrs import evolve, frozen
+from toolz import groupby
 
 from pureforest.records.models import Boosted, Model, derived, trees_of
 from pureforest.regions.algebra import Region
@@ -236,8 +237,11 @@ def _twins(first: Totals, second: Totals) -> Ints:
         )
         for each in (first, second)
     )
-    known = dict(mine)
-    pairs = (np.column_stack([known[tree], leaves]) for tree, leaves in theirs if tree in known)
+    # A tree may come several times. Each has one twin at most, or it would be netted out twice.
+    free = groupby(0, mine)
+    pairs = (
+        np.column_stack([free[tree].pop()[1], leaves]) for tree, leaves in theirs if free.get(tree)
+    )
     return np.concatenate([_NO_PAIRS, *pairs])
 
 
