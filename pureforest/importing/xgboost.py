@@ -302,7 +302,9 @@ def _source_trees(weighted: Sequence[tuple[_Tree, float]]) -> SourceTrees:
     # A row goes left if `float32(cell) < value`, so if it is at most the float32 before that.
     with np.errstate(over="ignore"):
         below = np.nextafter(values.astype(np.float32), np.float32(-np.inf))
-    threshold = float64_thresholds(below.astype(np.float64))
+    # Below the least float32 there are still the cells that round to minus infinity.
+    floor = np.where(values == -np.inf, -np.inf, np.finfo(np.float64).min)
+    threshold = float64_thresholds(np.maximum(below, floor))
     # The right child comes first where it takes the listed categories, or every number.
     swapped = threshold == -np.inf
     threshold[swapped], swapped[list(sets)] = np.inf, True

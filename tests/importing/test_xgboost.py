@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost as xgb
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import pureforest as pf
@@ -114,7 +114,9 @@ def test_other_objectives(objective, y):
     assert_same_estimates(pf.from_xgboost(booster), CODES, booster.predict(matrix), 1e-5)
 
 
-@given(st.floats(width=32, allow_nan=False), st.booleans())
+@given(threshold=st.floats(width=32, allow_nan=False), default_left=st.booleans())
+@example(threshold=float(np.finfo(np.float32).min), default_left=False)
+@example(threshold=float(np.finfo(np.float32).max), default_left=True)
 def test_any_threshold(tmp_path_factory, threshold, default_left):
     document = json.loads(STUMP)
     tree = document["learner"]["gradient_booster"]["model"]["trees"][0]
