@@ -121,9 +121,12 @@ class Graph:
                 return self(_OPERATORS[type(sign)], self._operand(left), self._operand(right))
             case ast.Name(name):
                 return name
-        return self.number(ast.literal_eval(term))
+        return self.constant(float(ast.literal_eval(term)))
 
     def number(self, number: float) -> str:
+        # ONNX Runtime drops a factor that is 1 as a float32. Doubling and halving round nothing.
+        if 0 < abs(number - 1) < 1e-6:
+            return f"2 * {self.constant(number / 2)}"
         return self.constant(float(number))
 
     def named(self, name: str, values: list[str]) -> list[str]:

@@ -46,6 +46,16 @@ def test_every_form_gives_the_label_shares_and_leaf_of_the_library(form, case):
     check(form, case[0], storable(*case))
 
 
+def test_a_tie_of_costs_that_rounding_would_break(form):
+    """The scores of b and d are equal, but for their last bits."""
+    schema = pf.Schema([X], "y", list("abcd"))
+    trees = [
+        pf.Tree.from_root(schema, pf.Leaf(pf.Counts(schema.classes, counts), 0))
+        for counts in ([0, 1, 0, 1], [1, 2, 0, 3])
+    ]
+    check(form, pf.decide(pf.Forest(trees), by=pf.Costs({("a", "b"): 0})), rows_of({"x": [0.0]}))
+
+
 @pytest.mark.parametrize("text", ODD)
 def test_text_stays_text_in_every_form(form, text):
     tree, rows = named(text)
